@@ -1,0 +1,3 @@
+"""Human action recognition as scikit-learn estimators."""
+
+__version__ = "0.1.0"
