@@ -1,0 +1,165 @@
+"""The frames of a video file with their true times, or an error where it is damaged."""
+
+import heapq
+import itertools
+import math
+from collections import deque
+from collections.abc import Iterator
+from typing import Any
+
+import av
+
+from skaction.io._container import is_truncated, open_video
+
+# Times are rounded to milliseconds in many files.
+TIME_SLACK = 1e-3
+_AVI_REORDERING = 16
+
+
+class DamagedVideoError(ValueError):
+    """A video file is truncated or damaged.
+
+    Attributes
+    ----------
+    seconds : float
+        Time of the last good frame.
+    """
+
+    seconds: float = 0.0
+
+
+class _Damage(Exception):
+    """Raised where the damage is seen; the time is added where it is known."""
+
+
+def _rate(stream: Any) -> float:
+    return float(stream.average_rate or stream.guessed_rate or 25)
+
+
+def _packets(path: str, container: Any, stream: Any) -> Iterator[Any]:
+    """Yield the video's packets, and notice what the demuxer passes over in silence."""
+    resyncs = container.format.name.startswith(("matroska", "avi"))
+    resyncs &= not any(key.lower() == "alpha_mode" for key in stream.metadata)
+    interval = float(1 / _rate(stream) / stream.time_base)
+    index = stream.index_entries if container.format.name == "avi" else []
+    expected_at, latest, seconds_read = math.inf, -math.inf, 0.0
+    for packet in container.demux():
+        stamp = packet.dts if packet.pts is None else packet.pts
+        if stamp is not None:
+            seconds_read = max(seconds_read, float(stamp * packet.time_base))
+        if packet.stream is not stream:
+            expected_at += packet.size + 32
+            continue
+        if packet.size and resyncs and packet.pos is not None and stamp is not None:
+            # Bytes that belong to no packet, where a frame should have been.
+            if packet.pos > expected_at + 64:
+                if len(index):
+                    lost = index[max(index.search_timestamp(packet.dts, any_frame=True), 0)]
+                    missed = lost.size > 0 and lost.pos + 64 < packet.pos
+                else:
+                    missed = packet.is_keyframe and stamp - latest > 1.9 * interval
+                if missed:
+                    raise _Damage("frames are missing")
+            expected_at, latest = packet.pos + packet.size, max(latest, stamp)
+        if packet.is_corrupt:
+            raise _Damage("a frame is incomplete")
+        yield packet
+    if is_truncated(path, container, stream, seconds_read):
+        raise _Damage("the file ends before its header says it does")
+
+
+def _stamped_frames(path: str, container: Any, stream: Any) -> Iterator[tuple[Any, Any]]:
+    """Yield (timestamp, frame) in the order of display.
+
+    AVI has no presentation times: its frames leave the decoder in the right order, but
+    with each other's timestamps. Sorting the stamps over a short window puts that right.
+    """
+    is_avi = container.format.name == "avi"
+    frames: deque[Any] = deque()
+    stamps: list[float] = []
+    failure = None
+    try:
+        for packet in _packets(path, container, stream):
+            for frame in packet.decode():
+                if not is_avi or frame.pts is None:
+                    yield frame.time, frame
+                    continue
+                frames.append(frame)
+                heapq.heappush(stamps, frame.time)
+                if len(frames) > _AVI_REORDERING:
+                    yield heapq.heappop(stamps), frames.popleft()
+    except (_Damage, av.FFmpegError) as error:
+        failure = error
+    yield from zip(sorted(stamps), frames, strict=True)
+    if failure:
+        raise _Damage(getattr(failure, "strerror", failure)) from failure
+
+
+class VideoFile:
+    """The frames of one file between two times, counted from its first frame.
+
+    Iterating yields (seconds, frame). Once the first has come, `first` is the file's very
+    first frame, whose size is the video's, `pixel_aspect` the shape of its pixels, and
+    `duration` and `rate` what the header claims.
+    """
+
+    def __init__(self, path: str, start: float, stop: float, threads: int = 1) -> None:
+        self.path, self.start, self.stop, self.threads = path, start, stop, threads
+
+    def __iter__(self) -> Iterator[tuple[float, Any]]:
+        # A seek can land too late in a file with a poor index; reading from the top cannot.
+        for seek_to in (self.start, self.start - 10, 0.0):
+            frames = self._frames(seek_to)
+            head = next(frames, None)
+            if seek_to <= 0 or (head and head[0] <= self.start + TIME_SLACK):
+                break
+        for seconds, frame in itertools.chain([head] if head else [], frames):
+            if seconds >= self.stop - TIME_SLACK:
+                return
+            if seconds >= self.start - TIME_SLACK:
+                yield seconds, frame
+
+    def _frames(self, seek_to: float) -> Iterator[tuple[float, Any]]:
+        with open_video(self.path) as (container, stream):
+            stream.thread_count = self.threads
+            stream.thread_type = "AUTO"
+            self.pixel_aspect = float(stream.sample_aspect_ratio or 1)
+            self.rate = _rate(stream)
+            self.duration = (container.duration or 0) / av.time_base
+            previous = None
+            try:
+                stamped = _stamped_frames(self.path, container, stream)
+                if (head := next(stamped, None)) is None:
+                    raise ValueError("The file holds no frames.")
+                origin, self.first = head
+                if seek_to > 0 and origin is not None and container.format.name != "gif":
+                    try:
+                        container.seek(int((origin + seek_to) / stream.time_base), stream=stream)
+                    except (av.FFmpegError, OverflowError):
+                        return
+                    stamped = _stamped_frames(self.path, container, stream)
+                else:
+                    stamped = itertools.chain([head], stamped)
+                for stamp, frame in stamped:
+                    following = 0.0 if previous is None else previous + 1 / self.rate
+                    seconds = following if stamp is None else stamp - (origin or 0)
+                    if previous is not None and seconds <= previous:
+                        if seconds < previous - 1:  # The clock was reset, as in joined files.
+                            origin = stamp - following
+                            seconds = following
+                        else:
+                            seconds = previous + 2 * TIME_SLACK
+                    if frame.is_corrupt and self.start <= seconds < self.stop:
+                        raise _Damage("a frame cannot be decoded")
+                    previous = seconds
+                    yield seconds, frame
+            except _Damage as damage:
+                if previous is None and seek_to > 0:
+                    return
+                last = previous or 0.0
+                clock = f"{last // 3600:.0f}:{last % 3600 // 60:02.0f}:{last % 60 // 1:02.0f}"
+                error = DamagedVideoError(
+                    f"The video is truncated or damaged after {last:.2f} s ({clock}): {damage}."
+                )
+                error.seconds = last
+                raise error from damage
