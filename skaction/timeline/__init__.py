@@ -1,5 +1,8 @@
 """Timelines of long recordings, and recognition from a live stream."""
 
 from skaction.timeline._interval import Interval
+from skaction.timeline._metrics import score_intervals
+from skaction.timeline._tables import read_intervals, write_intervals
+from skaction.timeline._windows import make_windows
 
-__all__ = ["Interval"]
+__all__ = ["Interval", "make_windows", "read_intervals", "score_intervals", "write_intervals"]

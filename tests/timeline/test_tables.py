@@ -1,0 +1,212 @@
+import csv
+import html
+import itertools
+
+import pandas as pd
+import pytest
+
+from skaction.timeline import Interval, read_intervals, write_intervals
+
+EXPECTED = [Interval("a.mp4", 1.5, 62.25, "walk"), Interval("a.mp4", 3700.0, 3701.125, "001")]
+UNNAMED = [interval._replace(video=None) for interval in EXPECTED]
+LABELS = [
+    "001",
+    "NA",
+    "=1+1",
+    "'=1",
+    "-",
+    "@x",
+    "+1",
+    "'tis",
+    'a "b", c;d',
+    "é\n\n-->",
+    "<b>&",
+    "1,5",
+]
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(text, **options):
+        path = tmp_path / "coded.txt"
+        path.write_bytes(text.encode())
+        return read_intervals(path, **options)
+
+    return read
+
+
+def tabs(*rows):
+    return "".join("\t".join(row.split("¦")) + "\n" for row in rows)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "video,start,stop,label\na.mp4,1.5,62.25,walk\na.mp4,3700,3701.125,001\n",
+        "\ufeffStudy 2;;\r\n\r\nFile;Onset (s);End (s);Behaviour\r\n"
+        "a.mp4;1,5;62,25;walk\r\n;;;\r\na.mp4;3700;3701,125;001\r\n",
+        tabs(
+            "label¦start¦stop¦video",
+            "walk¦0:01.5¦1:02.25¦a.mp4",
+            "001¦1:01:40¦01:01:41.125¦a.mp4",
+        ),
+    ],
+)
+def test_spreadsheets(read, text):
+    assert read(text) == EXPECTED
+
+
+def elan_times(forms, duration, start, stop):
+    def spell(ms):
+        clock = f"{ms // 3600000:02}:{ms // 60000 % 60:02}:{ms // 1000 % 60:02}"
+        cells = [
+            f"{clock}.{ms % 1000:03}",
+            str(ms / 1000),
+            str(ms),
+            f"{clock}:{ms % 1000 // 40:02}",
+        ]
+        return [cells[form] for form in forms]
+
+    return "¦".join(spell(start) + spell(stop) + (spell(stop - start) if duration else []))
+
+
+@pytest.mark.parametrize("lead", ["", "tier¦", "tier¦¦", "tier¦Ann¦", "tier¦01¦"])
+@pytest.mark.parametrize("duration", [True, False])
+def test_elan_without_a_header_in_every_form_of_time(read, lead, duration):
+    for forms in itertools.chain(*(itertools.combinations(range(4), n) for n in range(1, 5))):
+        text = tabs(
+            f"{lead}{elan_times(forms, duration, 3700000, 3701125)}¦001",
+            f"{lead}{elan_times(forms, duration, 1500, 62250)}¦walk",
+        )
+        if forms == (3,) or (forms == (2,) and not duration and lead.count("¦") < 2):
+            with pytest.raises(ValueError, match=r"Give seconds|No header"):
+                read(text)
+        else:
+            assert read(text) == UNNAMED[::-1], forms
+
+
+def test_elan_with_a_column_for_each_tier(read):
+    text = tabs(
+        '"#file:///films/a%20b.mp4 -- offset: 0, duration: 01:10:00.000"',
+        '"#file:///films/sound.wav -- offset: 0"',
+        "Begin Time - msec¦End Time - msec¦Duration - msec¦body¦speech",
+        '1500¦62250¦60750¦walk¦"so',
+        "3700000¦3701125¦1125¦001¦",
+    )
+    assert read(text, tier="body") == [i._replace(video="/films/a b.mp4") for i in EXPECTED]
+    assert read(text, tier="speech")[0].label == '"so'
+    with pytest.raises(ValueError, match=r"row 4: .* Choose tier='speech' or tier='body'"):
+        read(text)
+    with pytest.raises(ValueError, match=r"only \['body', 'speech'\]"):
+        read(text, tier="face")
+
+
+def test_elan_of_several_files(read):
+    text = tabs("t¦¦1.0¦2.0¦1.0¦x¦a.eaf¦C:\\work\\a.eaf", "t¦¦1.0¦2.0¦1.0¦y¦b.eaf¦C:\\work\\b.eaf")
+    assert [i.video for i in read(text, videos=["v/b.mp4", "v/A.MOV"])] == ["v/A.MOV", "v/b.mp4"]
+
+
+@pytest.mark.parametrize("line", ["a.mp4¦1.0¦2.0¦walk", "a¦1¦2¦walk"])
+def test_other_tables_without_a_header_are_not_taken_for_elan(read, line):
+    with pytest.raises(ValueError, match="No header row"):
+        read(tabs(line))
+
+
+def test_boris_aggregated_events_on_each_files_own_clock(read):
+    shared = "obs¦player #1:first.mp4;a.mp4¦10.0¦100.000;4000.000¦cat"
+    text = tabs(
+        "Observation id¦Source¦Time offset (s)¦Media duration (s)¦Subject¦Behavior"
+        "¦Behavior type¦Start (s)¦Stop (s)¦Duration (s)¦Media file name",
+        f"{shared}¦walk¦STATE¦111.500¦172.250¦60.750¦a.mp4",
+        f"{shared}¦blink¦POINT¦120.000¦120.000¦NA¦a.mp4",
+        f"{shared}¦001¦STATE¦3810.000¦3811.125¦1.125¦a.mp4",
+    )
+    with pytest.warns(UserWarning, match="the 1 in this table are left out"):
+        assert read(text) == EXPECTED
+
+
+BORIS_TABULAR = (
+    "Observation id¦obs¦¦¦",
+    "Time offset (s)¦1.0¦¦¦",
+    "¦¦¦¦",
+    "Time¦Media file path¦Subject¦Behavior¦Status",
+    "2.500¦a.mp4¦cat¦walk¦START",
+    "3.000¦a.mp4¦dog¦walk¦START",
+    "4.000¦a.mp4¦dog¦walk¦STOP",
+    "63.250¦a.mp4¦cat¦walk¦STOP",
+    "3701.000¦a.mp4¦cat¦001¦START",
+    "3702.125¦a.mp4¦cat¦001¦STOP",
+)
+
+
+def test_boris_tabular_events(read):
+    assert read(tabs(*BORIS_TABULAR), tier="cat") == EXPECTED
+    with pytest.raises(ValueError, match="row 9: This START of '001' has no STOP"):
+        read(tabs(*BORIS_TABULAR[:-1]))
+    with pytest.raises(ValueError, match="row 9: Expected a START"):
+        read(tabs(*BORIS_TABULAR[:-2], BORIS_TABULAR[-1]))
+    with pytest.raises(ValueError, match=r"row 11: .*several videos"):
+        read(tabs(*BORIS_TABULAR, "5000.0¦b.mp4¦cat¦walk¦START", "5001.0¦b.mp4¦cat¦walk¦STOP"))
+
+
+def test_every_bad_row_is_reported(read, tmp_path):
+    for name in ("a.mp4", "one/c.mp4", "two/c.mp4"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).touch()
+    rows = ["a,0,10,x", "a,2,3,x", "A.MP4,5,6,x", "a,20,19,x", "b,0,1,x", "c,0,1,x", ",0,1,x"]
+    with pytest.raises(ValueError, match="row 3") as error:
+        read("\n".join(["video,start,stop,label", *rows, "two\\c,0,1,x"]), videos=tmp_path)
+    messages = ["overlaps row 2"] * 2 + ["not after", "None of the 3", "could be", "is empty"]
+    lines = str(error.value).splitlines()
+    for number, (line, message) in enumerate(zip(lines, messages, strict=True), 3):
+        assert f"coded.txt, row {number}: " in line
+        assert message in line
+
+
+def test_a_table_without_videos_is_about_the_only_one_or_its_namesake(read):
+    text = "start,stop,label\n1,2,x\n2,3,y"
+    assert read(text, videos=["b.mp4"])[0].video == "b.mp4"
+    assert read(text, videos=["b.mp4", "coded.avi"])[1].video == "coded.avi"
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".tsv"])
+def test_round_trip(tmp_path, suffix):
+    intervals = [
+        Interval("=a.mp4", i + 1.125, i + 1.875, label, 1 / 3 if i else None)
+        for i, label in enumerate(LABELS)
+    ]
+    path = tmp_path / f"out{suffix}"
+    for some in (intervals, intervals[:1], UNNAMED, []):
+        write_intervals(some, path)
+        assert read_intervals(path) == some
+    write_intervals(pd.DataFrame(intervals), path)
+    assert read_intervals(path) == intervals
+    with open(path, encoding="utf-8-sig", newline="") as file:
+        rows = list(csv.reader(file, delimiter="," if suffix == ".csv" else "\t"))
+    assert not any(cell.startswith(tuple("=+-@")) for row in rows for cell in row)
+
+
+def test_webvtt_keeps_labels_as_text(tmp_path):
+    intervals = [Interval(None, 3599.9996 + i, 3600.5 + i, x) for i, x in enumerate(LABELS)]
+    write_intervals(intervals[::-1], tmp_path / "a.vtt")
+    head, *cues = (tmp_path / "a.vtt").read_text("utf-8").rstrip("\n").split("\n\n")
+    times, texts = zip(*(cue.split("\n") for cue in cues), strict=True)
+    assert (head, times[0]) == ("WEBVTT", "01:00:00.000 --> 01:00:00.500")
+    assert not any("<" in text or "-->" in text for text in texts)
+    assert [html.unescape(text) for text in texts] == [x.replace("\n", " ") for x in LABELS]
+
+
+@pytest.mark.parametrize(
+    ("intervals", "name", "message"),
+    [
+        (EXPECTED + UNNAMED, "a.vtt", "one video"),
+        (EXPECTED, "a.xlsx", "extension"),
+        ([Interval(None, 2, 1, "x")], "a.csv", r"intervals\[0\] must stop after"),
+        ([(1, 2, "x")], "a.csv", r"intervals\[0\] must be Interval"),
+    ],
+)
+def test_a_refused_write_leaves_the_file_alone(tmp_path, intervals, name, message):
+    (tmp_path / name).write_text("before")
+    with pytest.raises(ValueError, match=message):
+        write_intervals(intervals, tmp_path / name)
+    assert (tmp_path / name).read_text() == "before"
