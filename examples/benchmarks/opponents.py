@@ -35,11 +35,11 @@ def _read_person(path: str, box: Any, width: int, height: int) -> np.ndarray:
     return np.asarray(person.resize((width, height), Image.Resampling.BICUBIC))
 
 
-def _read_frames(path: str, layout: str, height: int) -> list[np.ndarray]:
+def _read_frames(path: str, layout: str, height: int) -> np.ndarray:
     with av.open(path, metadata_errors="ignore") as file:
         video = file.streams.video[0]
         size = {"height": height, "width": 2 * round(video.width * height / video.height / 2)}
-        return [frame.to_ndarray(format=layout, **size) for frame in file.decode(video)]
+        return np.array([frame.to_ndarray(format=layout, **size) for frame in file.decode(video)])
 
 
 def _both_ways(describe: Callable[[np.ndarray], np.ndarray], path: str, box: Any) -> np.ndarray:

@@ -17,6 +17,7 @@ _OPTIONS = {
     "format_whitelist": "mov,matroska,avi,gif,apng,mpegts,mpeg,mpegvideo,flv,asf,ogg,mxf,dv,nut,"
     "ivf,yuv4mpegpipe,h264,hevc,m4v,mp3,wav,flac,aac",
 }
+_MATROSKA_SEGMENT = bytes.fromhex("18538067")
 
 
 @contextmanager
@@ -35,7 +36,7 @@ def open_video(path: str) -> Iterator[tuple[Any, Any]]:
             cover = av.stream.Disposition.attached_pic
             streams = [s for s in container.streams.video if not s.disposition & cover]
             if not streams:
-                only = ", only audio" if container.streams.audio else ""
+                only = ", only audio" if container.streams.audio else ", or is truncated"
                 raise ValueError(f"The file has no video stream{only}.")
             if streams[0].codec_context is None:
                 raise ValueError("FFmpeg has no decoder for this file's video stream.")
@@ -51,36 +52,44 @@ def _riff_end(file: BinaryIO) -> int:
     return end
 
 
-def _matroska_end(file: BinaryIO) -> int:
+def _matroska_end(file: BinaryIO, size: int) -> int:
+    """Walk the elements, stepping into those of unknown size, as browsers record them."""
     end = 0
-    for _ in ("header", "segment"):
-        element = file.read(12).ljust(12, b"\xff")
-        n_bytes = 9 - element[4].bit_length()
-        unknown = (1 << 7 * n_bytes) - 1
-        if (size := int.from_bytes(element[4 : 4 + n_bytes]) & unknown) == unknown:
+    while end < size:
+        file.seek(end)
+        header = file.read(16).ljust(20, b"\x80")
+        id_bytes = 9 - header[0].bit_length()
+        size_bytes = 9 - header[id_bytes].bit_length()
+        if id_bytes > 4 or size_bytes > 8:
             break
-        end += 4 + n_bytes + size
-        file.seek(min(end, 1024))
+        unknown = (1 << 7 * size_bytes) - 1
+        length = int.from_bytes(header[id_bytes : id_bytes + size_bytes]) & unknown
+        end += id_bytes + size_bytes + (0 if length == unknown else length)
+        if header.startswith(_MATROSKA_SEGMENT) and length != unknown:
+            break
     return end
 
 
-def is_truncated(path: str, container: Any, stream: Any, seconds_read: float) -> bool:
-    """Tell whether a file that was read to its end was cut short.
+def is_truncated(
+    path: str, container: Any, stream: Any, seconds_read: float, bytes_read: int
+) -> bool:
+    """Tell whether a file whose last packet has come was cut short.
 
     Frame counts and durations in headers are often wrong, so where a format records how
     many bytes it has, those decide.
     """
-    name, size = container.format.name.split(",")[0], os.path.getsize(path)
+    size = os.path.getsize(path)
+    seconds_short = (container.duration or 0) / av.time_base - seconds_read
     with open(path, "rb") as file:
-        match name:
+        match container.format.name.split(",")[0]:
             case "avi":
                 return _riff_end(file) > size
             case "matroska":
-                return _matroska_end(file) > size
+                gave_up = seconds_short > 0.2 and size - bytes_read > 1024 + size / 500
+                return gave_up or _matroska_end(file, size) > size
             case "mov":
-                last = stream.index_entries[-1:]
-                return any(entry.pos + entry.size > size for entry in last)
+                return any(entry.pos + entry.size > size for entry in stream.index_entries[-1:])
             case "gif":
                 file.seek(max(size - 4096, 0))
                 return not file.read().rstrip(b"\0\r\n").endswith(b"\0;")
-    return seconds_read < 0.95 * (container.duration or 0) / av.time_base - 0.5
+    return seconds_short > 0.5 + 0.01 * seconds_read

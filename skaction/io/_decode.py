@@ -14,6 +14,7 @@ from skaction.io._container import is_truncated, open_video
 # Times are rounded to milliseconds in many files.
 TIME_SLACK = 1e-3
 _AVI_REORDERING = 16
+_PACKET_HEADER = 32  # Bytes, at most.
 
 
 class DamagedVideoError(ValueError):
@@ -36,35 +37,61 @@ def _rate(stream: Any) -> float:
     return float(stream.average_rate or stream.guessed_rate or 25)
 
 
+class _LossDetector:
+    """Notices frames that a demuxer dropped in silence while it looked for its footing.
+
+    A gap in time alone is a variable frame rate, and stray bytes alone are padding. Frames
+    are lost where the two come together.
+    """
+
+    def __init__(self, container: Any, stream: Any) -> None:
+        self.format = container.format.name.split(",")[0]
+        self.stream = stream
+        self.interval = float(1 / _rate(stream) / stream.time_base)
+        self.has_alpha = any(key.lower() == "alpha_mode" for key in stream.metadata)
+        self.next_byte, self.latest, self.since_flag = math.inf, math.inf, math.inf
+
+    def lost_frames_before(self, packet: Any) -> bool:
+        if packet.stream is not self.stream:
+            self.next_byte += packet.size + _PACKET_HEADER
+            return False
+        stamp = packet.pts if self.format == "matroska" else packet.dts
+        if stamp is None or packet.pos is None:
+            return False
+        stray_bytes = packet.pos > self.next_byte + 2 * _PACKET_HEADER
+        gap = stamp - self.latest > 1.9 * self.interval
+        self.next_byte = packet.pos + packet.size
+        self.latest = stamp if self.latest == math.inf else max(self.latest, stamp)
+        self.since_flag = 0 if packet.is_corrupt else self.since_flag + 1
+        match self.format:
+            case "avi" if stray_bytes and len(index := self.stream.index_entries):
+                # AVI counts its frames instead of stamping them, so only its index shows a gap.
+                due = index[max(index.search_timestamp(stamp, any_frame=True), 0)]
+                return due.size > 0 and due.pos + 2 * _PACKET_HEADER < packet.pos
+            case "matroska":  # An alpha plane lies outside its packet.
+                return stray_bytes and gap and packet.is_keyframe and not self.has_alpha
+            case "flv":
+                return stray_bytes and gap
+            case "mpegts":  # The flag is also raised where two files were joined.
+                return gap and self.since_flag < 4
+        return False
+
+
 def _packets(path: str, container: Any, stream: Any) -> Iterator[Any]:
-    """Yield the video's packets, and notice what the demuxer passes over in silence."""
-    resyncs = container.format.name.startswith(("matroska", "avi"))
-    resyncs &= not any(key.lower() == "alpha_mode" for key in stream.metadata)
-    interval = float(1 / _rate(stream) / stream.time_base)
-    index = stream.index_entries if container.format.name == "avi" else []
-    expected_at, latest, seconds_read = math.inf, -math.inf, 0.0
+    """Yield the video's packets, up to the first sign of damage."""
+    detector = _LossDetector(container, stream)
+    seconds_read, bytes_read = 0.0, 0
     for packet in container.demux():
-        stamp = packet.dts if packet.pts is None else packet.pts
-        if stamp is not None:
-            seconds_read = max(seconds_read, float(stamp * packet.time_base))
-        if packet.stream is not stream:
-            expected_at += packet.size + 32
-            continue
-        if packet.size and resyncs and packet.pos is not None and stamp is not None:
-            # Bytes that belong to no packet, where a frame should have been.
-            if packet.pos > expected_at + 64:
-                if len(index):
-                    lost = index[max(index.search_timestamp(packet.dts, any_frame=True), 0)]
-                    missed = lost.size > 0 and lost.pos + 64 < packet.pos
-                else:
-                    missed = packet.is_keyframe and stamp - latest > 1.9 * interval
-                if missed:
-                    raise _Damage("frames are missing")
-            expected_at, latest = packet.pos + packet.size, max(latest, stamp)
-        if packet.is_corrupt:
-            raise _Damage("a frame is incomplete")
-        yield packet
-    if is_truncated(path, container, stream, seconds_read):
+        if detector.lost_frames_before(packet):
+            raise _Damage("frames are missing")
+        if packet.pts is not None:
+            seconds_read = max(seconds_read, float(packet.pts * packet.time_base))
+            bytes_read = max(bytes_read, (packet.pos or 0) + packet.size)
+        if packet.stream is stream:
+            if packet.is_corrupt and detector.format != "mpegts":
+                raise _Damage("a frame is incomplete")
+            yield packet
+    if is_truncated(path, container, stream, seconds_read, bytes_read):
         raise _Damage("the file ends before its header says it does")
 
 

@@ -12,9 +12,11 @@ from pathlib import Path
 from typing import Any
 
 from skaction.io._files import check_file
+from skaction.io._samples import naming_file
 
 _DELIMITERS = ",;\t"
 _MAX_TITLE_ROWS = 50
+_END = "end"  # A last line, which only a quote that is left open can swallow.
 _SECONDS_PER = {
     **dict.fromkeys(["", "s", "sec", "secs", "second", "seconds", "ssmsec"], 1.0),
     **dict.fromkeys(["hmmss", "hhmmss", "hhmmssms", "mmss", "mss"], 1.0),
@@ -57,6 +59,8 @@ class Table:
     ----------
     name : str
         The file, for messages.
+    places : dict
+        The position of each column that was found.
     units : dict
         The unit in each column's header, such as "ms" in "Start (ms)".
     decimal_marks : set of str
@@ -64,6 +68,7 @@ class Table:
     """
 
     name: str
+    places: dict[str, int]
     units: dict[str, str]
     decimal_marks: set[str]
 
@@ -157,10 +162,13 @@ def _find_columns(
 def split_rows(text: str, delimiter: str) -> list[list[str]]:
     """Split text into rows of cleaned cells, or none if it is not a table with `delimiter`."""
     try:
-        rows = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-        return [[_clean(cell) for cell in row] for row in rows]
+        lines = io.StringIO(f"{text}\n{_END}")
+        *rows, last = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     except csv.Error:
         return []
+    if last != [_END]:
+        raise ValueError(f"Row {len(rows) + 1} opens a quote that is never closed.")
+    return [[_clean(cell) for cell in row] for row in rows]
 
 
 def _readings(source: Any, encoding: str) -> Iterator[tuple[list[list[str]], str]]:
@@ -175,7 +183,9 @@ def _readings(source: Any, encoding: str) -> Iterator[tuple[list[list[str]], str
     if "\0" in text:
         raise ValueError(f"{source}: The text holds NUL bytes. For UTF-16, pass encoding=.")
     for delimiter in _DELIMITERS:
-        yield split_rows(text, delimiter), delimiter
+        with naming_file(source):
+            rows = split_rows(text, delimiter)
+        yield rows, delimiter
 
 
 def make_rows(
@@ -185,9 +195,10 @@ def make_rows(
     delimiter: str,
 ) -> list[Row]:
     """Make Rows of numbered lists of cells, given each column's (position, unit)."""
-    table = Table(name, {column: unit for column, (_, unit) in places.items()}, set())
+    positions = {column: position for column, (position, _) in places.items()}
+    table = Table(name, positions, {column: unit for column, (_, unit) in places.items()}, set())
     rows = [
-        Row(table, line, {k: cells[i] if i < len(cells) else "" for k, (i, _) in places.items()})
+        Row(table, line, {k: cells[i] if i < len(cells) else "" for k, i in positions.items()})
         for line, cells in numbered
         if any(cells)
     ]

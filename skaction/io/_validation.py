@@ -13,7 +13,6 @@ from skaction.io._pixels import as_pixels, white_level
 from skaction.io._samples import Clip, Person, clip_box, naming_sample, source_path
 from skaction.io._video import as_clip_pixels
 
-
 # No estimator can describe a picture with a shorter side.
 MIN_SIDE = 16
 

@@ -1,0 +1,24 @@
+"""Synthetic data, and loaders that turn users' files into `X`, `y` and `groups`."""
+
+from skaction.datasets._coco import load_coco
+from skaction.datasets._folder import load_folder
+from skaction.datasets._lsp import load_lsp
+from skaction.datasets._synthetic import make_gestures, make_recording, make_stills, make_walking
+from skaction.datasets._table import load_table
+from skaction.datasets._voc import load_voc
+from skaction.datasets._weizmann import fetch_weizmann
+from skaction.datasets._yolo import load_yolo_pose
+
+__all__ = [
+    "fetch_weizmann",
+    "load_coco",
+    "load_folder",
+    "load_lsp",
+    "load_table",
+    "load_voc",
+    "load_yolo_pose",
+    "make_gestures",
+    "make_recording",
+    "make_stills",
+    "make_walking",
+]
