@@ -1,5 +1,6 @@
 """The layouts of a table of intervals: a spreadsheet's, BORIS's and ELAN's."""
 
+import csv
 import itertools
 import os
 import re
@@ -10,7 +11,7 @@ from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 from skaction.io._files import VIDEO_SUFFIX
-from skaction.io._table import Row, _clean, make_rows, read_table, read_text
+from skaction.io._table import Row, _clean, _plain, make_rows, read_table, read_text
 
 _COLUMNS = {
     "video": (
@@ -65,9 +66,12 @@ def read_entries(source: Any, encoding: str) -> list[Entry]:
         heads = [re.split('[\t,;"]', line) for line in top.split("\n")]
         if (entries := _read_elan(os.fspath(source), text)) is not None:
             return entries
-    for cells in map(set, heads):
-        if "Behavior" in cells and ("Behavior type" in cells or {"Time", "Status"} <= cells):
-            return _read_boris(source, encoding, "Time" in cells, top)
+    for cells in (set(map(_plain, head)) for head in heads):
+        has_boris_times = {"starts", "stops", "behaviortype"} <= cells or (
+            "time" in cells and cells & {"behaviortype", "status"}
+        )
+        if "behavior" in cells and has_boris_times:
+            return _read_boris(source, encoding, "starts" not in cells, top)
     return list(map(_entry, read_table(source, _COLUMNS, ("start", "stop", "label"), encoding)))
 
 
@@ -132,29 +136,30 @@ def _pair_boris(rows: Sequence[Row]) -> Iterator[Entry]:
 
 def _read_elan(name: str, text: str) -> list[Entry] | None:
     """Read ELAN's "tab-delimited text", or return None if this is something else."""
-    lines: list[tuple[int, list[str]]] = []
+    raw: list[tuple[int, str]] = []
     videos, video, listing_media = {}, "", False
     for number, line in enumerate(text.split("\n"), 1):
-        # Lines that start with # name the file that the next rows are from, then its media.
-        if note := re.fullmatch(r'"#(.*?)( -- offset: .*)?"\s*', line):
+        # A line of its own may name the file that the next rows are from, and then its media.
+        note = re.fullmatch(r'"#([^"]*?)( -- offset: .*)?"\s*', line)
+        if note := note or re.fullmatch(r'"?([^\t"]*\.eaf)()"?', line):
             if not (listing_media and note[2]):
                 video = unquote(re.sub("^file:(//)?", "", note[1])) if note[2] else note[1]
             listing_media = bool(note[2])
         elif line.strip():
-            # ELAN quotes nothing in this format, so a quotation mark is part of the label.
-            lines.append((number, [_clean(cell) for cell in line.split("\t")]))
+            raw.append((number, line))
             videos[number], listing_media = video, False
-    if not lines:
+    if not raw:
         return None
 
-    header = lines[0][1]
-    if header[0].startswith("Begin Time - "):
-        places, tiers = _elan_header(name, header)
-        lines = [(number, cells) for number, cells in lines[1:] if len(cells) > 1]
-    elif (layout := _elan_layout(header)) is not None:
+    delimiter = "\t" if "\t" in raw[0][1] else ","
+    first = _split_elan(raw[0][1], delimiter)
+    if has_header := first[0].startswith("Begin Time - "):
+        places, tiers = _elan_header(name, first)
+    elif (layout := _elan_layout(first)) and (delimiter == "\t" or "duration" in layout[0]):
         places, tiers = layout
     else:
         return None
+    lines = [(number, _split_elan(line, delimiter)) for number, line in raw[has_header:]]
 
     entries = []
     columns = {**places, **{f"tier {tier}": (place, "") for tier, place in tiers.items()}}
@@ -165,6 +170,14 @@ def _read_elan(name: str, text: str) -> list[Entry] | None:
             if label := row.cells[f"tier {tier}"]:
                 entries.append(Entry(row, video, start, stop, label, row.cells.get("tier", tier)))
     return entries
+
+
+def _split_elan(line: str, delimiter: str) -> list[str]:
+    try:
+        cells = next(csv.reader([line], delimiter=delimiter, strict=True))
+    except csv.Error:  # With tabs ELAN quotes nothing, so a stray quotation mark is text.
+        cells = line.split(delimiter)
+    return [_clean(cell) for cell in cells]
 
 
 _Layout = tuple[dict[str, tuple[int, str]], dict[str, int]]

@@ -151,26 +151,25 @@ def _unescape(text: str) -> str:
 def write_intervals(intervals: Iterable[Interval], path: str | os.PathLike[str]) -> None:
     """Write intervals as a table, or as subtitles to play over the video.
 
-        Parameters
-        ----------
-        intervals : list of Interval
-            What to write.
-        path : str or Path
-            Its extension sets the format: ``.csv``; ``.tsv`` or ``.txt`` with tabs; or ``.vtt``,
-            WebVTT subtitles for one video. A table has the columns ``video``, ``start``, ``stop``,
-            ``label`` and, if any interval has one, ``score``. Text that a spreadsheet would run as
-            a formula gets a leading apostrophe, which :func:`read_intervals` takes off again.
+    Parameters
+    ----------
+    intervals : list of Interval
+        What to write.
+    path : str or Path
+        Its extension sets the format: ``.csv``; ``.tsv`` or ``.txt`` with tabs; or ``.vtt``,
+        WebVTT subtitles for one video. A table has the columns ``video``, ``start``, ``stop``,
+        ``label`` and, if any interval has one, ``score``. Text that a spreadsheet would run as
+        a formula gets a leading apostrophe, which :func:`read_intervals` takes off again.
 
-        Examples
-        --------
-        >>> import tempfile
-        >>> from decimal import Decimal
-    from pathlib import Path
-        >>> from skaction.timeline import Interval, write_intervals
-        >>> with tempfile.TemporaryDirectory() as folder:
-        ...     write_intervals([Interval("lab.mp4", 62, 64.5, "wave")], f"{folder}/lab.vtt")
-        ...     Path(folder, "lab.vtt").read_text().splitlines()
-        ['WEBVTT', '', '00:01:02.000 --> 00:01:04.500', 'wave']
+    Examples
+    --------
+    >>> import tempfile
+    >>> from pathlib import Path
+    >>> from skaction.timeline import Interval, write_intervals
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     write_intervals([Interval("lab.mp4", 62, 64.5, "wave")], f"{folder}/lab.vtt")
+    ...     Path(folder, "lab.vtt").read_text().splitlines()
+    ['WEBVTT', '', '00:01:02.000 --> 00:01:04.500', 'wave']
     """
     checked, path = check_intervals(intervals), Path(path)
     suffix = path.suffix.lower()

@@ -106,7 +106,14 @@ def test_elan_of_several_files(read):
     assert [i.video for i in read(text, videos=["v/b.mp4", "v/A.MOV"])] == ["v/A.MOV", "v/b.mp4"]
 
 
-@pytest.mark.parametrize("line", ["a.mp4¦1.0¦2.0¦walk", "a¦1¦2¦walk"])
+def test_elan_as_csv_with_each_file_on_a_line_of_its_own(read):
+    header = '"Begin Time - ss.msec","End Time - ss.msec","body","File","File Path"'
+    text = f'{header}\n\n"a.eaf"\n1.0,2.0,"x, y"\n\n"b.eaf"\n1.0,2.0,"z"\n'
+    assert read(text) == [Interval("a.eaf", 1, 2, "x, y"), Interval("b.eaf", 1, 2, "z")]
+    assert read('"body","",1.0,3.0,2.0,"x"') == [Interval(None, 1, 3, "x")]
+
+
+@pytest.mark.parametrize("line", ["a.mp4¦1.0¦2.0¦walk", "a¦1¦2¦walk", "a,1.0,2.0,walk"])
 def test_other_tables_without_a_header_are_not_taken_for_elan(read, line):
     with pytest.raises(ValueError, match="No header row"):
         read(tabs(line))
