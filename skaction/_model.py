@@ -32,6 +32,16 @@ def _leaves(model: Any) -> list[Any]:
     return [model]
 
 
+def first_step(model: Any, expected: type) -> Any:
+    """Return the transformer of type `expected` that `model` is, or starts with."""
+    if not isinstance(step := _leaves(model)[0], expected):
+        raise TypeError(
+            f"Expected a {expected.__name__} or a Pipeline that starts with one, "
+            f"got {type(step).__name__}."
+        )
+    return step
+
+
 def unwrap(model: Any, kind: str) -> tuple[Any, Any]:
     """Return the transformer and classifier of a fitted "video" or "still" model.
 

@@ -52,7 +52,7 @@ def as_joints(keypoints: Any, n_columns: int, min_score: float) -> np.ndarray:
     """
     table = np.array(keypoints, dtype=float).reshape(-1, n_columns)
     known = (table[:, 2] > 0) & (table[:, 2] >= min_score) if n_columns == 3 else table.any(axis=1)
-    return np.where(known[:, None], table[:, :2], np.nan)
+    return np.where(np.reshape(known, (-1, 1)), table[:, :2], np.nan)
 
 
 def _area(annotation: Annotation) -> float:

@@ -85,7 +85,8 @@ def is_truncated(
             case "avi":
                 return _riff_end(file) > size
             case "matroska":
-                gave_up = seconds_short > 0.2 and size - bytes_read > 1024 + size / 500
+                may_go_on = seconds_short > 0.2 or not container.duration
+                gave_up = may_go_on and size - bytes_read > 1024 + size / 500
                 return gave_up or _matroska_end(file, size) > size
             case "mov":
                 return any(entry.pos + entry.size > size for entry in stream.index_entries[-1:])

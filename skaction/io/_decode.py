@@ -13,7 +13,7 @@ from skaction.io._container import is_truncated, open_video
 
 # Times are rounded to milliseconds in many files.
 TIME_SLACK = 1e-3
-_AVI_REORDERING = 16
+_REORDERING = 16  # Frames by which a codec may store one out of its turn.
 _PACKET_HEADER = 32  # Bytes, at most.
 
 
@@ -37,6 +37,11 @@ def _rate(stream: Any) -> float:
     return float(stream.average_rate or stream.guessed_rate or 25)
 
 
+def _end_of(packet: Any) -> int:
+    """Return the place in the file after a packet and its side data, such as an alpha plane."""
+    return (packet.pos or 0) + packet.size + sum(d.data_size for d in packet.iter_sidedata())
+
+
 class _LossDetector:
     """Notices frames that a demuxer dropped in silence while it looked for its footing.
 
@@ -48,7 +53,6 @@ class _LossDetector:
         self.format = container.format.name.split(",")[0]
         self.stream = stream
         self.interval = float(1 / _rate(stream) / stream.time_base)
-        self.has_alpha = any(key.lower() == "alpha_mode" for key in stream.metadata)
         self.next_byte, self.latest, self.since_flag = math.inf, math.inf, math.inf
 
     def lost_frames_before(self, packet: Any) -> bool:
@@ -58,9 +62,9 @@ class _LossDetector:
         stamp = packet.pts if self.format == "matroska" else packet.dts
         if stamp is None or packet.pos is None:
             return False
-        stray_bytes = packet.pos > self.next_byte + 2 * _PACKET_HEADER
-        gap = stamp - self.latest > 1.9 * self.interval
-        self.next_byte = packet.pos + packet.size
+        stray_bytes = packet.pos > self.next_byte + 4 * _PACKET_HEADER
+        gap = (stamp - self.latest) / self.interval
+        self.next_byte = _end_of(packet)
         self.latest = stamp if self.latest == math.inf else max(self.latest, stamp)
         self.since_flag = 0 if packet.is_corrupt else self.since_flag + 1
         match self.format:
@@ -68,12 +72,12 @@ class _LossDetector:
                 # AVI counts its frames instead of stamping them, so only its index shows a gap.
                 due = index[max(index.search_timestamp(stamp, any_frame=True), 0)]
                 return due.size > 0 and due.pos + 2 * _PACKET_HEADER < packet.pos
-            case "matroska":  # An alpha plane lies outside its packet.
-                return stray_bytes and gap and packet.is_keyframe and not self.has_alpha
-            case "flv":
-                return stray_bytes and gap
+            case "matroska" if self.stream.codec_context.has_b_frames and not packet.is_keyframe:
+                return stray_bytes and gap > _REORDERING + 1  # These stamps run ahead.
+            case "matroska" | "flv":
+                return stray_bytes and gap > 1.9
             case "mpegts":  # The flag is also raised where two files were joined.
-                return gap and self.since_flag < 4
+                return gap > 1.9 and self.since_flag < 4
         return False
 
 
@@ -86,7 +90,7 @@ def _packets(path: str, container: Any, stream: Any) -> Iterator[Any]:
             raise _Damage("frames are missing")
         if packet.pts is not None:
             seconds_read = max(seconds_read, float(packet.pts * packet.time_base))
-            bytes_read = max(bytes_read, (packet.pos or 0) + packet.size)
+            bytes_read = max(bytes_read, _end_of(packet))
         if packet.stream is stream:
             if packet.is_corrupt and detector.format != "mpegts":
                 raise _Damage("a frame is incomplete")
@@ -113,7 +117,7 @@ def _stamped_frames(path: str, container: Any, stream: Any) -> Iterator[tuple[An
                     continue
                 frames.append(frame)
                 heapq.heappush(stamps, frame.time)
-                if len(frames) > _AVI_REORDERING:
+                if len(frames) > _REORDERING:
                     yield heapq.heappop(stamps), frames.popleft()
     except (_Damage, av.FFmpegError) as error:
         failure = error

@@ -95,9 +95,10 @@ def test_encodings_and_accents(tmp_path):
 
 
 def test_dataframe_with_boxes(tmp_path):
+    corners = {"x0": 0, "y0": 1, "x1": 8, "y1": 9}
     frame = pd.DataFrame(
         {"file": ["a.jpg", "a.jpg", "b.jpg"], "y": [3, 1, 3]}
-        | {name: [value, value + 1, None] for name, value in dict(x0=0, y0=1, x1=8, y1=9).items()},
+        | {name: [value, value + 1, None] for name, value in corners.items()},
         index=[5, 5, 0],
     )
     table = load_table(frame, root=tmp_path, columns={"label": "y"})
