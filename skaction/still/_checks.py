@@ -1,0 +1,36 @@
+"""Checks of parameters and labels that the still-image estimators share."""
+
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from sklearn.utils import check_array, column_or_1d
+from sklearn.utils.multiclass import check_classification_targets
+
+
+def check_option(value: Any, name: str, options: tuple[str, ...]) -> None:
+    """Refuse a value that is not one of `options`."""
+    if not isinstance(value, str) or value not in options:
+        raise ValueError(f"{name} must be one of {options}, got {value!r}.")
+
+
+def check_pair(value: Any, name: str, low: int, high: int = 1024) -> tuple[int, int]:
+    """Return two integers from `low` to `high`."""
+    is_pair = np.shape(value) == (2,) and all(isinstance(n, Integral) for n in value)
+    if not is_pair or not low <= min(value) <= max(value) <= high:
+        raise ValueError(f"{name} must be two integers from {low} to {high}, got {value!r}.")
+    return int(value[0]), int(value[1])
+
+
+def check_labels(y: Any, n_samples: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return the classes, and each sample's index among them."""
+    if y is None:
+        raise ValueError("This estimator requires y to be passed, but the target y is None.")
+    y = column_or_1d(check_array(y, ensure_2d=False, dtype=None, input_name="y"), warn=True)
+    if len(y) != n_samples:
+        raise ValueError(f"X has {n_samples} samples, but y has {len(y)} labels.")
+    check_classification_targets(y)
+    classes, actions = np.unique(y, return_inverse=True)
+    if len(classes) < 2:
+        raise ValueError(f"At least 2 classes are needed, got 1 class: {classes.tolist()}.")
+    return classes, actions

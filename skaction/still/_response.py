@@ -1,0 +1,113 @@
+"""What passes from `PoseletBank` to the next step."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class PoseletLayout:
+    """What the scores in a response stand for. All responses of one bank share one.
+
+    Attributes
+    ----------
+    classes : ndarray of shape (n_classes,)
+        The actions that the bank was fitted on.
+    mirrored_classes : ndarray of shape (n_classes,)
+        Index of each action's mirror image, or -1 where it is not mirrored.
+    part_names : tuple of str
+        The parts.
+    parents : tuple of int
+        Each part's parent in the tree; -1 for the root.
+    grid : tuple of 2 ints
+        (rows, columns) of a score map.
+    poselet_part, poselet_action : ndarray of shape (n_poselets,)
+        Index of each poselet's part, in ascending order, and of its action.
+    fingerprint : str
+        Differs between banks whose scores are not interchangeable.
+    """
+
+    classes: np.ndarray
+    mirrored_classes: np.ndarray
+    part_names: tuple[str, ...]
+    parents: tuple[int, ...]
+    grid: tuple[int, int]
+    poselet_part: np.ndarray
+    poselet_action: np.ndarray
+    fingerprint: str
+
+    def __post_init__(self) -> None:
+        for value in vars(self).values():
+            if isinstance(value, np.ndarray):
+                value.flags.writeable = False
+
+    def __repr__(self) -> str:
+        return f"PoseletLayout({len(self.poselet_part)} poselets of {self.part_names})"
+
+    @property
+    def part_starts(self) -> np.ndarray:
+        """Index of each part's first poselet, followed by the number of poselets."""
+        return np.searchsorted(self.poselet_part, np.arange(len(self.parents) + 1))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class PoseletResponse:
+    """One image as `PoseletBank` sees it.
+
+    Attributes
+    ----------
+    maps : ndarray of shape (n_poselets, rows, columns)
+        Each poselet's score at each place, in standard deviations above the background.
+    action_scores : ndarray of shape (n_classes,)
+        The whole-image score of each action.
+    box : tuple of 4 floats
+        ``(x0, y0, x1, y1)``: the source pixels that the maps cover.
+    layout : PoseletLayout
+        The parts, their tree, and each poselet's part and action.
+    mirror : PoseletResponse or None
+        The response to the mirrored image. Only `fit_transform` gives one, and only a
+        classifier's `fit` reads it.
+    """
+
+    maps: np.ndarray
+    action_scores: np.ndarray
+    box: tuple[float, float, float, float]
+    layout: PoseletLayout
+    mirror: "PoseletResponse | None" = None
+
+    def __repr__(self) -> str:
+        return f"PoseletResponse(maps of shape {self.maps.shape}, box={self.box})"
+
+
+def holds_responses(X: Any) -> bool:
+    """Tell responses from a plain matrix."""
+    if isinstance(X, PoseletResponse):
+        raise ValueError("X must be a list of responses, got a single one. Wrap it: [response].")
+    is_sequence = isinstance(X, Sequence) or getattr(X, "ndim", None) == 1
+    return is_sequence and isinstance(next(iter(X), None), PoseletResponse)
+
+
+def check_responses(X: Any, layout: PoseletLayout | None = None) -> list[PoseletResponse]:
+    """Return `X` as a list of responses that all have `layout`, or else one layout."""
+    if not holds_responses(X):
+        raise ValueError(
+            f"Expected the responses of a PoseletBank, got {type(X).__name__} without any. "
+            "Put a PoseletBank before this step."
+        )
+    responses = list(X)
+    layout = layout or responses[0].layout
+    shape = (len(layout.poselet_part), *layout.grid), layout.classes.shape
+    for i, response in enumerate(responses):
+        if not isinstance(response, PoseletResponse):
+            raise ValueError(f"Sample {i}: expected a response, got {type(response).__name__}.")
+        if response.layout.fingerprint != layout.fingerprint:
+            raise ValueError(
+                f"Sample {i} comes from a different PoseletBank, so its scores stand for other "
+                "poselets. Use one fitted bank for fitting and predicting."
+            )
+        for view in filter(None, (response, response.mirror)):
+            if (view.maps.shape, view.action_scores.shape) != shape:
+                raise ValueError(f"Sample {i}: the scores do not have the shape of their layout.")
+    return responses
