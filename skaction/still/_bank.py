@@ -19,6 +19,7 @@ from skaction.io._validation import MIN_SIDE
 from skaction.still._checks import check_labels, check_option, check_pair
 from skaction.still._detectors import score_maps
 from skaction.still._features import DEFAULT_SIZE
+from skaction.still._joints import fit_joint_estimator
 from skaction.still._patches import PatchFeatures
 from skaction.still._pictures import member_patches, template_image
 from skaction.still._poselets import Part, fit_part, has_part
@@ -323,7 +324,7 @@ class PoseletBank(TransformerMixin, BaseEstimator):
             fingerprint=joblib.hash([*final[:2], whole_image.weights, skeleton.parents]),
         )
         self._describe_poselets(parts, views, maps, crops)
-        self._debug = parts, views, maps
+        self._estimate_joints = fit_joint_estimator(parts, views.joints, maps, self.location_weight)
 
         responses = [
             PoseletResponse(*response, crops[image].box, self.layout_)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from skaction.still._detectors import Background, score_maps, train_detectors, windows
 from skaction.still._linear import k_means, principal_axes
@@ -21,12 +22,13 @@ class Part:
 
     templates: np.ndarray  # (n_folds + 1, n_poselets, height, width, channels)
     biases: np.ndarray  # (n_folds + 1, n_poselets, rows, columns)
+    priors: np.ndarray  # (n_poselets, rows, columns): log-probability of each place.
     actions: np.ndarray  # (n_poselets,)
     poselets: np.ndarray  # (n_views,): the poselet that a view belongs to, or -1.
     cells: np.ndarray  # (n_views, 2): the (row, column) of the part.
 
 
-def window_centres(cells: np.ndarray, shape: tuple[int, ...], grid: tuple[int, ...]) -> np.ndarray:
+def window_centres(cells: np.ndarray, shape: ArrayLike, grid: tuple[int, ...]) -> np.ndarray:
     """Return the (x, y), as shares of the picture, of the windows at `cells` (..., 2)."""
     return ((cells + np.array(shape) % 2 / 2) / grid)[..., ::-1]
 
@@ -165,7 +167,8 @@ def fit_part(
             sizes[poselets[view]] += 1
         rows[movable] = windows(views.maps, movable, cells[movable], shape)
         templates, biases, priors = train()
-    return Part(templates, biases + np.float32(location_weight) * priors, actions, poselets, cells)
+    biases = biases + np.float32(location_weight) * priors
+    return Part(templates, biases, priors, actions, poselets, cells)
 
 
 N_RELOCATE = 1
