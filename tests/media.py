@@ -40,12 +40,13 @@ def write_video(
     fps = Fraction(fps)
     base = 1 / fps if times is None else Fraction(1, 1000)
     with av.open(str(path), "w", container_options=container_options or {}) as container:
-        stream = container.add_stream(codec, rate=fps, options=options or {"crf": "10"})
-        stream.height, stream.width = frames[0].shape[:2]
-        stream.pix_fmt, stream.codec_context.time_base = pix_fmt, base
-        stream.codec_context.thread_count = 1
+        quality = {"crf": "10"} if codec.startswith("lib") else {}
+        stream = container.add_stream(codec, rate=fps, options=options or quality)
+        encoder = stream.codec_context
+        encoder.height, encoder.width = frames[0].shape[:2]
+        encoder.pix_fmt, encoder.time_base, encoder.thread_count = pix_fmt, base, 1
         if codec != "libx264":
-            stream.bit_rate = 4_000_000
+            encoder.bit_rate = 4_000_000
         if prepare:
             prepare(stream)
         if audio_seconds:

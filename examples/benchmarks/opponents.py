@@ -36,7 +36,7 @@ def _read_person(path: str, box: Any, width: int, height: int) -> np.ndarray:
 
 
 def _read_frames(path: str, layout: str, height: int) -> np.ndarray:
-    with av.open(path, metadata_errors="ignore") as file:
+    with av.open(path) as file:
         video = file.streams.video[0]
         size = {"height": height, "width": 2 * round(video.width * height / video.height / 2)}
         return np.array([frame.to_ndarray(format=layout, **size) for frame in file.decode(video)])

@@ -17,6 +17,8 @@ _OPTIONS = {
     "format_whitelist": "mov,matroska,avi,gif,apng,mpegts,mpeg,mpegvideo,flv,asf,ogg,mxf,dv,nut,"
     "ivf,yuv4mpegpipe,h264,hevc,m4v,mp3,wav,flac,aac",
 }
+# Before version 19, PyAV refuses a file whose metadata is not UTF-8 unless told otherwise.
+_LENIENT: dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
 _MATROSKA_SEGMENT = bytes.fromhex("18538067")
 
 
@@ -26,7 +28,7 @@ def open_video(path: str) -> Iterator[tuple[Any, Any]]:
     check_file(path)
     with open(path, "rb") as file:
         try:
-            container = av.open(file, "r", container_options=_OPTIONS, metadata_errors="ignore")
+            container = av.open(file, "r", container_options=_OPTIONS, **_LENIENT)
         except (av.FFmpegError, OSError) as error:
             raise ValueError(
                 "This is not a video file, or it is truncated or damaged. "
@@ -38,10 +40,10 @@ def open_video(path: str) -> Iterator[tuple[Any, Any]]:
             if not streams:
                 only = ", only audio" if container.streams.audio else ", or is truncated"
                 raise ValueError(f"The file has no video stream{only}.")
-            if streams[0].codec_context is None:
+            if (decoder := streams[0].codec_context) is None:
                 raise ValueError("FFmpeg has no decoder for this file's video stream.")
-            check_pixels(streams[0].width, streams[0].height, MAX_FRAME_PIXELS)
-            streams[0].codec_context.options = {"max_pixels": str(MAX_FRAME_PIXELS)}
+            check_pixels(decoder.width, decoder.height, MAX_FRAME_PIXELS)
+            decoder.options = {"max_pixels": str(MAX_FRAME_PIXELS)}
             yield container, streams[0]
 
 

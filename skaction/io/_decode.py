@@ -152,8 +152,8 @@ class VideoFile:
 
     def _frames(self, seek_to: float) -> Iterator[tuple[float, Any]]:
         with open_video(self.path) as (container, stream):
-            stream.thread_count = self.threads
-            stream.thread_type = "AUTO"
+            stream.codec_context.thread_count = self.threads
+            stream.codec_context.thread_type = "AUTO"
             self.pixel_aspect = float(stream.sample_aspect_ratio or 1)
             self.rate = _rate(stream)
             self.duration = (container.duration or 0) / av.time_base
