@@ -5,6 +5,14 @@ from typing import Any
 
 import numpy as np
 
+from skaction._checks import check_option
+
+
+def check_mirror(mirror: Any) -> None:
+    """Refuse a value that is not "auto", a bool or a mapping."""
+    if not isinstance(mirror, bool | np.bool_ | Mapping):
+        check_option(mirror, "mirror, unless it is a bool or a dict,", ("auto",))
+
 
 def mirrored_classes(mirror: bool | Mapping[Any, Any], classes: np.ndarray) -> np.ndarray:
     """Return the index of each class's mirror image, or -1 where mirroring is off.

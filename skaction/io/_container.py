@@ -18,7 +18,9 @@ _OPTIONS = {
     "ivf,yuv4mpegpipe,h264,hevc,m4v,mp3,wav,flac,aac",
 }
 # Before version 19, PyAV refuses a file whose metadata is not UTF-8 unless told otherwise.
-_LENIENT: dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
+_LENIENT: dict[str, Any] = (
+    {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
+)
 _MATROSKA_SEGMENT = bytes.fromhex("18538067")
 
 

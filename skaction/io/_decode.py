@@ -4,7 +4,7 @@ import heapq
 import itertools
 import math
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import av
@@ -24,9 +24,12 @@ class DamagedVideoError(ValueError):
     ----------
     seconds : float
         Time of the last good frame.
+    intervals : list of Interval
+        What `skaction.timeline.segment` had found before it.
     """
 
     seconds: float = 0.0
+    intervals: Sequence[Any] = ()
 
 
 class _Damage(Exception):

@@ -13,10 +13,12 @@ from sklearn.utils import Tags, check_random_state, check_scalar
 from sklearn.utils.validation import check_is_fitted
 
 from skaction._cache import track_files
+from skaction._checks import check_labels, check_option, check_pair
+from skaction._mirror import check_mirror
 from skaction._parallel import map_samples, map_tasks, single_blas_thread
+from skaction._ridge import stratified_ranks
 from skaction.io import Crop, Person, check_images
 from skaction.io._validation import MIN_SIDE
-from skaction.still._checks import check_labels, check_option, check_pair
 from skaction.still._detectors import score_maps
 from skaction.still._features import DEFAULT_SIZE
 from skaction.still._joints import fit_joint_estimator
@@ -196,8 +198,7 @@ class PoseletBank(TransformerMixin, BaseEstimator):
             )
         if not isinstance(self.skeleton, Skeleton | None):
             raise ValueError(f"skeleton must be a Skeleton or None, got {self.skeleton!r}.")
-        if not isinstance(self.mirror, bool | np.bool_ | Mapping):
-            check_option(self.mirror, "mirror, unless it is a bool or a dict,", ("auto",))
+        check_mirror(self.mirror)
         check_option(self.detector, "detector", ("lda", "svm"))
         check_option(self.whole_image, "whole_image", ("auto", "linear", "rbf", "svm"))
         check_scalar(self.n_poselets, "n_poselets", Integral, min_val=1)
@@ -274,7 +275,7 @@ class PoseletBank(TransformerMixin, BaseEstimator):
         skeleton: Skeleton,
         rng: np.random.Generator,
     ) -> list[PoseletResponse]:
-        ranks = np.argsort(np.lexsort((rng.random(len(actions)), actions)))
+        ranks = stratified_ranks(actions, rng)
         features, size = self._fit_features(people, ranks, rng)
         is_cheap = not getattr(features, "expensive", False)
         may_mirror = is_cheap if isinstance(self.mirror, str) else bool(self.mirror != False)  # noqa: E712
@@ -379,7 +380,11 @@ class PoseletBank(TransformerMixin, BaseEstimator):
             return crops[views.images[view]].pixels[:, :: 1 if view < len(crops) else -1]
 
         self.templates_ = [template for part in self._respond.templates for template in part]
-        self.template_images_ = [template_image(t, self.features_) for t in self.templates_]
+        projection = self._respond.projection
+        self.template_images_ = [
+            template_image(t if projection is None else t @ projection[0].T, self.features_)
+            for t in self.templates_
+        ]
         self.n_members_ = np.concatenate([np.bincount(p.poselets + 1)[1:] for p in parts])
         self.member_patches_ = []
         for part, start in zip(parts, self.layout_.part_starts, strict=False):

@@ -12,9 +12,9 @@ from sklearn.utils import check_random_state, check_scalar
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from skaction._checks import check_labels, check_option, check_pair
 from skaction._parallel import single_blas_thread
 from skaction.still import _potentials
-from skaction.still._checks import check_labels, check_option, check_pair
 from skaction.still._potentials import POTENTIALS, PoseFeatures, same_class, search_all
 from skaction.still._response import PoseletResponse, check_responses, holds_responses
 from skaction.still._solver import solve

@@ -51,6 +51,8 @@ class HOGFeatures(BaseEstimator):
         Number of orientation bins.
     cell_size : int, default=8
         Side of a cell in pixels.
+    signed : bool, default=False
+        Whether the bins span 360 degrees instead of 180; `orientations` must then be even.
 
     Examples
     --------
@@ -66,14 +68,20 @@ class HOGFeatures(BaseEstimator):
         *,
         orientations: int = 9,
         cell_size: int = 8,
+        signed: bool = False,
     ) -> None:
         self.size = size
         self.orientations = orientations
         self.cell_size = cell_size
+        self.signed = signed
 
     def __call__(self, image: np.ndarray) -> np.ndarray:
         """Return the map (rows, columns, channels) of an RGB picture."""
-        return hog(image, orientations=self.orientations, cell_size=self.cell_size)
+        if self.signed and self.orientations % 2:
+            raise ValueError(f"Signed orientations must be even, got {self.orientations}.")
+        return hog(
+            image, orientations=self.orientations, cell_size=self.cell_size, signed=self.signed
+        )
 
     def describe(self, image: np.ndarray) -> Description:
         """Return the map, and the same map as the one vector of the whole image."""
@@ -82,4 +90,5 @@ class HOGFeatures(BaseEstimator):
 
     def orientation_weights(self, template: np.ndarray) -> np.ndarray:
         """Sum a template's weights (rows, columns, channels) for each orientation."""
-        return template.reshape(*template.shape[:2], -1, self.orientations).sum(axis=2)
+        n_edges = self.orientations // 2 if self.signed else self.orientations
+        return template.reshape(*template.shape[:2], -1, n_edges).sum(axis=2)

@@ -10,9 +10,9 @@ from sklearn.utils import check_scalar
 from sklearn.utils.validation import check_is_fitted
 
 from skaction._kernel import kernel
+from skaction._linear import k_means, principal_axes
 from skaction.still._features import DEFAULT_SIZE, Description
 from skaction.still._hog import cell_histograms
-from skaction.still._linear import k_means, principal_axes
 from skaction.still._pooling import as_words, second_moments, word_residuals
 
 _CELL = 4  # Side in pixels of a local descriptor's cell; the dense map's is twice that.

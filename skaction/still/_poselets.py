@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from skaction._linear import k_means, principal_axes
 from skaction.still._detectors import Background, score_maps, train_detectors, windows
-from skaction.still._linear import k_means, principal_axes
 from skaction.still._training import TrainingViews
 
 _WINDOW_MARGIN = 0.15  # Added to the usual extent of a part's joints, as a share of the picture.

@@ -2,14 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
+from skaction._linear import principal_axes
 from skaction._mirror import mirrored_classes
 from skaction.io import Crop
 from skaction.still._detectors import N_FOLDS
-from skaction.still._linear import principal_axes
 from skaction.still._skeleton import Skeleton, face_camera, swap_sides
 from skaction.still._views import View
 from skaction.still._whole_image import survives_mirroring

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from skaction._linear import linear_svms
+from skaction._ridge import class_targets, regularised_inverse, ridge
 from skaction.still._detectors import N_FOLDS
-from skaction.still._linear import linear_svms
 
 # Ridge regression is cubic in its rows. Beyond this many, models of one block each are averaged.
 _MAX_BLOCK = 4096
@@ -44,38 +45,6 @@ def standardise(descriptors: np.ndarray, sizes: list[int]) -> tuple[np.ndarray, 
 def _rbf(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     half_a, half_b = (np.einsum("ij,ij->i", rows, rows) / 2 for rows in (a, b))
     return np.exp(a @ b.T - half_a[:, None] - half_b)
-
-
-def _targets(actions: np.ndarray, n_classes: int) -> np.ndarray:
-    """Return centred indicators, larger for rare actions so that these are not outvoted."""
-    sizes = len(actions) / n_classes / np.bincount(actions)[actions]
-    targets = (np.eye(n_classes)[actions] - 1 / n_classes) * sizes[:, None] ** 0.75
-    return targets - targets.mean(axis=0)
-
-
-def _inverse(gram: np.ndarray, alpha: float) -> np.ndarray:
-    from scipy.linalg import inv
-
-    return inv(gram + alpha * np.eye(len(gram)), assume_a="pos", check_finite=False)
-
-
-def ridge(gram: np.ndarray, targets: np.ndarray, images: np.ndarray, alpha: float) -> tuple:
-    """Return kernel ridge coefficients, and each row's prediction with its image left out.
-
-    An image has one or two rows. For the rows `g` of one image, the residual of a model
-    trained without them is ``inv(G[g, g]) @ coefficients[g]``, with ``G`` the inverse of
-    the regularised `gram`.
-    """
-    inverse = _inverse(gram, alpha)
-    coefficients = inverse @ targets
-    order = np.argsort(images, kind="stable")
-    own, twin = np.arange(len(images)), np.arange(len(images))
-    pairs = np.flatnonzero(np.diff(images[order]) == 0)
-    twin[order[pairs]], twin[order[pairs + 1]] = order[pairs + 1], order[pairs]
-    a, d = inverse[own, own, None], inverse[twin, twin, None]
-    b = np.where(own == twin, 0, inverse[own, twin])[:, None]
-    residuals = (d * coefficients - b * coefficients[twin]) / (a * d - b * b)
-    return coefficients.astype(np.float32), targets - residuals
 
 
 def _fit_ridge(
@@ -132,7 +101,7 @@ def fit_whole_image(
     if method == "svm":
         weights, bias, held_out = _fit_svm(descriptors, actions, n_classes, ranks % N_FOLDS, alpha)
     else:
-        targets = _targets(actions, n_classes)
+        targets = class_targets(actions, n_classes)
         weights, held_out = _fit_ridge(descriptors, targets, ranks, alpha, method == "rbf")
         bias = np.zeros(n_classes, np.float32)
     centre = held_out.mean()
@@ -156,8 +125,8 @@ def survives_mirroring(
     n_classes = actions.max() + 1
     mean, scale = standardise(descriptors, sizes)
     gram = descriptors @ descriptors.T
-    inverse = _inverse(gram, 1.0)
-    coefficients = inverse @ _targets(actions, n_classes)
+    inverse = regularised_inverse(gram, 1.0)
+    coefficients = inverse @ class_targets(actions, n_classes)
     averages = np.eye(n_classes)[actions] / np.bincount(actions)
     separations = []
     for similarity in (gram, (mirrored - mean) * scale @ descriptors.T):

@@ -2,7 +2,18 @@
 
 from skaction.timeline._interval import Interval
 from skaction.timeline._metrics import score_intervals
+from skaction.timeline._segment import Segmenter, segment
+from skaction.timeline._stream import StreamRecognizer
 from skaction.timeline._tables import read_intervals, write_intervals
 from skaction.timeline._windows import make_windows
 
-__all__ = ["Interval", "make_windows", "read_intervals", "score_intervals", "write_intervals"]
+__all__ = [
+    "Interval",
+    "Segmenter",
+    "StreamRecognizer",
+    "make_windows",
+    "read_intervals",
+    "score_intervals",
+    "segment",
+    "write_intervals",
+]

@@ -1,4 +1,4 @@
-"""Small linear algebra that several steps of the bank share."""
+"""Small linear algebra that several steps share."""
 
 import numpy as np
 

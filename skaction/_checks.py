@@ -1,4 +1,4 @@
-"""Checks of parameters and labels that the still-image estimators share."""
+"""Checks of parameters and labels that both systems share."""
 
 from numbers import Integral
 from typing import Any
@@ -22,8 +22,8 @@ def check_pair(value: Any, name: str, low: int, high: int = 1024) -> tuple[int, 
     return int(value[0]), int(value[1])
 
 
-def check_labels(y: Any, n_samples: int) -> tuple[np.ndarray, np.ndarray]:
-    """Return the classes, and each sample's index among them."""
+def check_labels(y: Any, n_samples: int, known: Any = None) -> tuple[np.ndarray, np.ndarray]:
+    """Return the classes, which are those of `y` unless they are `known`, and each label's index."""
     if y is None:
         raise ValueError("This estimator requires y to be passed, but the target y is None.")
     y = column_or_1d(check_array(y, ensure_2d=False, dtype=None, input_name="y"), warn=True)
@@ -31,6 +31,11 @@ def check_labels(y: Any, n_samples: int) -> tuple[np.ndarray, np.ndarray]:
         raise ValueError(f"X has {n_samples} samples, but y has {len(y)} labels.")
     check_classification_targets(y)
     classes, actions = np.unique(y, return_inverse=True)
+    if known is not None:
+        known = np.unique(known)
+        if unknown := set(classes.tolist()) - set(known.tolist()):
+            raise ValueError(f"y has the labels {sorted(unknown)}, not among {known.tolist()}.")
+        classes, actions = known, known.searchsorted(classes)[actions]
     if len(classes) < 2:
         raise ValueError(f"At least 2 classes are needed, got 1 class: {classes.tolist()}.")
     return classes, actions

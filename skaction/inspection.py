@@ -1,0 +1,128 @@
+"""See why a fitted model decided: poses for photos, probability maps and curves for clips."""
+
+from typing import Any
+
+from sklearn.utils import Bunch
+
+from skaction._model import unwrap
+from skaction.motion import _explain as motion
+from skaction.still import _explain as still
+
+__all__ = ["frame_probabilities", "latent_poses", "probability_maps"]
+
+
+def latent_poses(model: Any, X: Any) -> Bunch:
+    """Find the pose by which the model explains each image.
+
+    Parameters
+    ----------
+    model : estimator
+        A fitted still-image Pipeline, also inside a search or calibration wrapper.
+    X : list of str, Path, ndarray or Person
+        The images.
+
+    Returns
+    -------
+    Bunch
+        Places are in the pixels of each source image.
+
+        labels : ndarray of shape (n,)
+            The predictions.
+        boxes : ndarray of shape (n, n_parts, 4)
+            Each part's ``(x0, y0, x1, y1)``.
+        poselets, poselet_actions, scores : ndarray of shape (n, n_parts)
+            The poselet that each part chose, the action it was learned from, and the part's
+            term in the predicted action's score.
+        contributions : ndarray of shape (n, n_parts + 1)
+            What each part, and last the whole image, adds to the predicted action's lead over
+            the mean of the others.
+        joints : ndarray of shape (n, n_joints, 2)
+            ``(x, y)``, estimated from the poselets; NaN if the bank was fitted without joints.
+        scale : ndarray of shape (n,)
+            Source pixels per working pixel.
+        flipped : ndarray of shape (n,)
+            False: a photo is judged as it is, and mirror images serve only in training.
+        part_names, limbs : tuple
+            The skeleton's parts, and the pairs of joints to connect.
+
+    Examples
+    --------
+    >>> from sklearn.pipeline import make_pipeline
+    >>> from skaction import LatentPoseClassifier, PoseletBank
+    >>> from skaction.datasets import make_stills
+    >>> stills = make_stills(n_people=4, random_state=0)
+    >>> model = make_pipeline(PoseletBank(), LatentPoseClassifier())
+    >>> model = model.fit(stills.data, stills.target, poseletbank__joints=stills.joints)
+    >>> latent_poses(model, stills.data[:3]).joints.shape
+    (3, 14, 2)
+    """
+    return still.latent_poses(*unwrap(model, "still"), X)
+
+
+def probability_maps(model: Any, clip: Any) -> Bunch:
+    """Map where and when each class finds its evidence in a clip.
+
+    Parameters
+    ----------
+    model : estimator
+        A fitted video Pipeline, also inside a search or calibration wrapper.
+    clip : str, Path, ndarray or Clip
+        The clip. A result of more than 8 GiB is refused.
+
+    Returns
+    -------
+    Bunch
+        There is one map for each analysed frame, with one pixel for each cell.
+
+        probabilities : ndarray of shape (T, h, w, n_classes)
+            The clip's probabilities if all its points were like this one, which for the paper's
+            model is Bayes' rule at that pixel. They are the priors where nothing moves.
+        evidence : ndarray of shape (T, h, w, n_classes)
+            The share of each point that `predict` used. Its sum over a clip is exactly the
+            logit, less the log prior, or with ``pooling="mean"`` the probability.
+        is_moving : ndarray of shape (T, h, w)
+            The cells that count as moving.
+        times : ndarray of shape (T,)
+            Seconds in the source.
+        extent : tuple of 4 ints
+            ``(left, right, bottom, top)`` in the source's pixels, as `imshow` takes it.
+        classes, label
+            The labels, and the one that the Pipeline predicts.
+
+    Examples
+    --------
+    >>> from sklearn.pipeline import make_pipeline
+    >>> from skaction import HistogramBayesClassifier, MotionEnergyTransformer
+    >>> from skaction.datasets import make_walking
+    >>> walking = make_walking(n_people=2, n_repeats=1, random_state=0)
+    >>> model = make_pipeline(MotionEnergyTransformer(), HistogramBayesClassifier())
+    >>> maps = probability_maps(model.fit(walking.data, walking.target), walking.data[2])
+    >>> str(maps.classes[maps.evidence.sum(axis=(0, 1, 2)).argmax()])
+    'left'
+    """
+    return motion.probability_maps(*unwrap(model, "video"), clip)
+
+
+def frame_probabilities(model: Any, clip: Any) -> Bunch:
+    """Compute each class's probability through a clip, from one analysed frame at a time.
+
+    Parameters
+    ----------
+    model : estimator
+        A fitted video Pipeline, also inside a search or calibration wrapper.
+    clip : str, Path, ndarray or Clip
+        The clip or recording, of any length.
+
+    Returns
+    -------
+    Bunch
+        probabilities : ndarray of shape (T, n_classes)
+            The priors where nothing moves.
+        times : ndarray of shape (T,)
+            Seconds in the source.
+        activity : ndarray of shape (T,)
+            The motion energy at each frame's liveliest place, or 0 if nothing moves.
+        classes : ndarray of shape (n_classes,)
+            The labels.
+    """
+    return motion.frame_probabilities(*unwrap(model, "video"), clip)

@@ -1,0 +1,208 @@
+"""The cells of a histogram: learned by randomised trees, or the paper's sparse grid."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from numba import uintp
+from sklearn.utils import check_random_state, check_scalar
+
+from skaction._checks import check_option
+from skaction._kernel import kernel
+from skaction._linear import principal_axes
+from skaction.motion._field import FieldLayout
+
+_N_SAMPLE = 12_000  # Points that the cells are learned from.
+_N_AXES = 24
+_N_CANDIDATES = 4  # A node splits the one of this many random axes along which it is widest.
+_MIN_SPLIT = 4
+_POSITION_WEIGHT = 1.5
+_GRID_QUANTILE = 0.1  # The share of points beyond each end of the grid.
+
+
+@kernel
+def _grow_tree(
+    rows: np.ndarray, candidates: np.ndarray, axes: np.ndarray, thresholds: np.ndarray
+) -> None:
+    """Split each node at a mean, level by level. Node `i` has the children `2 i` and `2 i + 1`."""
+    nodes = np.ones(len(rows), np.intp)
+    sums = np.zeros((len(axes), _N_CANDIDATES, 2))
+    counts = np.zeros(len(axes))
+    first = 1
+    while first < len(axes):
+        for i, node in enumerate(nodes):
+            counts[node] += 1
+            for c in range(_N_CANDIDATES):
+                value = rows[i, candidates[node, c]]
+                sums[node, c, 0] += value
+                sums[node, c, 1] += value * value
+        for node in range(first, 2 * first):
+            widest = 1e-6
+            for c in range(_N_CANDIDATES if counts[node] >= _MIN_SPLIT else 0):
+                mean = sums[node, c, 0] / counts[node]
+                variance = sums[node, c, 1] / counts[node] - mean * mean
+                if variance > widest:
+                    widest, axes[node], thresholds[node] = variance, candidates[node, c], mean
+        for i, node in enumerate(nodes):
+            nodes[i] = 2 * node + (rows[i, axes[node]] > thresholds[node])
+        first *= 2
+
+
+@kernel
+def _descend(
+    rows: np.ndarray, axes: np.ndarray, thresholds: np.ndarray, first: int, out: np.ndarray
+) -> None:
+    """Write to `out` (n_trees, n_points) each point's leaf, numbered from `first` on.
+
+    A block of points goes down a tree together, so that no step waits for the one before.
+    """
+    n_trees, n_leaves = axes.shape
+    nodes = np.empty(64, np.uintp)
+    for start in range(0, len(rows), len(nodes)):
+        block = rows[start : start + len(nodes)]
+        for tree in range(n_trees):
+            axis, threshold, target = axes[tree], thresholds[tree], out[tree, start:]
+            nodes[:] = 1
+            for _ in range(int(np.log2(n_leaves))):
+                for i in range(len(block)):
+                    node = nodes[i]
+                    nodes[i] = uintp(2) * node + uintp(block[i, axis[node]] > threshold[node])
+            for i in range(len(block)):
+                target[i] = first + (tree - 1) * n_leaves + np.intp(nodes[i])
+
+
+@dataclass(frozen=True, eq=False)
+class Forest:
+    """Randomised trees on the whitened principal axes of each group of columns."""
+
+    groups: tuple[int, ...]
+    projections: list[np.ndarray]  # Per group, (its columns, n_axes).
+    axes: np.ndarray  # (n_groups, n_trees, n_leaves)
+    thresholds: np.ndarray
+
+    @classmethod
+    def learn(
+        cls, sample: np.ndarray, groups: tuple, n_trees: int, depth: int, rng: np.random.Generator
+    ) -> "Forest":
+        shape = (len(groups) - 1, n_trees, 2**depth)
+        forest = cls(groups, [], np.zeros(shape, np.uint8), np.full(shape, np.inf, np.float32))
+        for group, (start, stop) in enumerate(pairwise(groups)):
+            _, axes, variances = principal_axes(sample[:, start:stop], _N_AXES)
+            forest.projections.append(np.ascontiguousarray(axes / np.sqrt(variances)))
+            rows = forest._project(sample, group)
+            for tree in range(n_trees):
+                candidates = rng.integers(rows.shape[1], size=(2**depth, _N_CANDIDATES), dtype="u1")
+                _grow_tree(
+                    rows, candidates, forest.axes[group, tree], forest.thresholds[group, tree]
+                )
+        return forest
+
+    @property
+    def n_cells(self) -> int:
+        return self.axes.size
+
+    @property
+    def parents(self) -> np.ndarray:
+        """The cell that each cell backs off to: none."""
+        return np.full(self.n_cells, -1)
+
+    def _project(self, points: np.ndarray, group: int) -> np.ndarray:
+        start, stop = self.groups[group : group + 2]
+        projection, position = self.projections[group], points[:, self.groups[-1] :]
+        rows = np.empty((len(points), projection.shape[1] + position.shape[1]), np.float32)
+        np.matmul(points[:, start:stop], projection, out=rows[:, : projection.shape[1]])
+        np.multiply(position, _POSITION_WEIGHT, out=rows[:, projection.shape[1] :])
+        return rows
+
+    def grow(self, bags: Any) -> "Forest":
+        """Return the cells as they are: they already cover every point."""
+        return self
+
+    def apply(self, points: np.ndarray) -> np.ndarray:
+        """Return each point's cell in each tree, of shape (n_groups * n_trees, n_points)."""
+        out = np.empty((*self.axes.shape[:2], len(points)), np.int32)
+        for group, (axes, thresholds) in enumerate(zip(self.axes, self.thresholds, strict=True)):
+            _descend(self._project(points, group), axes, thresholds, group * axes.size, out[group])
+        return out.reshape(out.shape[0] * out.shape[1], len(points))
+
+
+@kernel
+def _walk(bins: np.ndarray, children: np.ndarray, n_nodes: int, out: np.ndarray) -> int:
+    """Follow each point's bins down the tree, adding nodes while `children` has spare rows."""
+    for i in range(len(bins)):
+        node = 0
+        for b in bins[i]:
+            if not children[node, b]:
+                if n_nodes == len(children):
+                    break
+                children[node, b], n_nodes = n_nodes, n_nodes + 1
+            node = children[node, b]
+        out[i] = node
+    return n_nodes
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """A regular grid, of which a tree stores the cells that were seen, one column per level."""
+
+    low: np.ndarray
+    width: np.ndarray  # Of a bin.
+    children: np.ndarray  # (n_nodes, n_bins); 0 where there is none.
+
+    @classmethod
+    def learn(cls, sample: np.ndarray, n_bins: int) -> "Grid":
+        low, high = np.quantile(sample, [_GRID_QUANTILE, 1 - _GRID_QUANTILE], axis=0)
+        width = np.where(high > low, (high - low) / n_bins, 1)
+        return cls(low.astype(np.float32), width.astype(np.float32), np.zeros((1, n_bins), "i4"))
+
+    @property
+    def n_cells(self) -> int:
+        return len(self.children)
+
+    @property
+    def parents(self) -> np.ndarray:
+        """The cell that each cell backs off to, which comes before it; -1 for the root."""
+        parents = np.full(len(self.children), -1)
+        parents[self.children[self.children > 0]] = self.children.nonzero()[0]
+        return parents
+
+    def _bins(self, points: np.ndarray) -> np.ndarray:
+        return ((points - self.low) / self.width).clip(0, self.children.shape[1] - 1).astype("u1")
+
+    def grow(self, bags: Any) -> "Grid":
+        """Return the grid with the cells of these points too; the others keep their numbers."""
+        children, n_nodes = self.children.copy(), len(self.children)
+        for bag in bags:
+            if len(children) < n_nodes + bag.size:
+                children = np.pad(children, [(0, n_nodes + bag.size), (0, 0)])
+            n_nodes = _walk(self._bins(bag), children, n_nodes, np.empty(len(bag), np.int32))
+        return Grid(self.low, self.width, children[:n_nodes].copy())
+
+    def apply(self, points: np.ndarray) -> np.ndarray:
+        """Return the smallest stored cell that holds each point, of shape (1, n_points)."""
+        out = np.empty((1, len(points)), np.int32)
+        _walk(self._bins(points), self.children, len(self.children), out[0])
+        return out
+
+
+def learn_cells(estimator: Any, bags: list[np.ndarray]) -> Forest | Grid:
+    """Learn the cells that an estimator's parameters ask for, from bags and their mirror images."""
+    check_option(estimator.cells, "cells", ("trees", "grid"))
+    for name, low, high in (("n_trees", 1, 1024), ("depth", 1, 16), ("bins", 2, 256)):
+        check_scalar(getattr(estimator, name), name, Integral, min_val=low, max_val=high)
+    rng = np.random.default_rng(check_random_state(estimator.random_state).randint(2**31))
+    layout: FieldLayout | None = estimator.layout_
+    n_features, n_points = bags[0].shape[1], _N_SAMPLE // (2 if layout else 1)
+    quota = -(-n_points // len(bags))
+    chosen = [bags[i] for i in np.sort(rng.permutation(len(bags))[:n_points])]
+    sample = np.vstack([bag[rng.permutation(len(bag))[:quota]] for bag in chosen])
+    if layout:
+        sample = np.vstack([sample, layout.mirror(sample)])
+    if not len(sample):
+        sample = np.zeros((1, n_features), np.float32)
+    if estimator.cells == "grid":
+        return Grid.learn(sample, estimator.bins)
+    groups = layout.groups if layout else (0, n_features)
+    return Forest.learn(sample, groups, estimator.n_trees, estimator.depth, rng)

@@ -1,0 +1,59 @@
+"""Which measures describe a point: its own, its neighbours' and its position."""
+
+import itertools
+
+import numpy as np
+
+from skaction.motion._field import FieldLayout
+from skaction.motion._filters import DIRECTIONS
+
+CONTEXTS = ("space", "time", "position", "scale")
+POSITION = ("y_from_centre", "x_from_centre", "y_in_frame")
+
+# A mirror turns "down_right" into "down_left" and back, and reverses "right_vs_left".
+_MIRRORED_ORIENTATION = (0, 3, 2, 1)
+_SQUARE = list(itertools.product((-1, 0, 1), repeat=2))
+_CROSS = [(dy, dx) for dy, dx in _SQUARE if not (dy and dx)]
+
+#: (age, level, dy, dx): analysed frames back, and steps of a quarter of the motion's spread.
+Probe = tuple[int, int, int, int]
+
+
+def probe_groups(n_levels: int, context: tuple[str, ...]) -> list[list[Probe]]:
+    """Return the places that are read around a point, in groups that share their cells."""
+    levels, groups = range(n_levels), []
+    if "space" in context:
+        for level, reach in zip(levels, itertools.count(2, 2)):
+            groups.append([(0, level, reach * dy, reach * dx) for dy, dx in _SQUARE])
+    if "time" in context:
+        groups.append([(age, level, 0, 0) for age in range(4) for level in levels])
+    if "space" in context and "time" in context:
+        level = min(1, n_levels - 1)
+        groups.append([(age, level, 3 * dy, 3 * dx) for age in (0, 2) for dy, dx in _CROSS])
+    return groups or [[(0, level, 0, 0) for level in levels]]
+
+
+def make_layout(
+    groups: list[list[Probe]], has_sums: bool, has_position: bool, fingerprint: str
+) -> FieldLayout:
+    """Name the columns of these probes, and find the map that mirrors them."""
+    channels = [f"{a}_{word}_{b}" for word in ("vs", "and")[: 1 + has_sums] for a, b in DIRECTIONS]
+    names: list[str] = []
+    columns, signs, edges = [], [], [0]
+    for number, group in enumerate(groups):
+        for age, level, dy, dx in group:
+            twin = edges[-1] + len(channels) * group.index((age, level, dy, -dx))
+            place = f"_group{number}_t{-age:+d}_y{dy:+d}_x{dx:+d}"
+            is_alone = len(groups) == 1 and not (age or dy or dx)
+            for c, channel in enumerate(channels):
+                names.append(f"level{level}_{channel}{'' if is_alone else place}")
+                columns.append(twin + c - c % 4 + _MIRRORED_ORIENTATION[c % 4])
+                signs.append(-1 if c == 0 else 1)
+        edges.append(len(names))
+    for name in POSITION if has_position else ():
+        columns.append(len(names))
+        signs.append(-1 if name.startswith("x") else 1)
+        names.append(name)
+    return FieldLayout(
+        tuple(names), tuple(edges), np.array(columns), np.array(signs, np.float32), fingerprint
+    )

@@ -1,0 +1,182 @@
+"""The one engine behind clips, recordings and streams: frames in, points out."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from skaction.io import FrameReader
+from skaction.io._validation import MIN_SIDE
+from skaction.motion import _points
+from skaction.motion._context import POSITION, make_layout, probe_groups
+from skaction.motion._field import FieldLayout
+from skaction.motion._filters import N_TAPS, RADIUS
+from skaction.motion._triads import ALL, BOUNDED, MOVING, RATIO, Pyramid
+
+MEASURES = {"energy": MOVING, "bounded": BOUNDED, "ratio": RATIO}
+MIN_FRAMES = 3
+_POINTS_PER_CELL = 1 / 8  # The most that a frame gives, for each cell of a 4:3 picture.
+_MAX_ASPECT = 8
+_SCALES = (0.5, 2.0)  # How far the neighbourhood may shrink and grow with the motion.
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The parameters of `MotionEnergyTransformer` that decide what a measure means."""
+
+    height: int
+    fps: float
+    n_levels: int
+    measure: str
+    cell_size: int
+    step: int
+    moving_only: bool
+    context: tuple[str, ...]
+    causal: bool
+
+    @cached_property
+    def layout(self) -> FieldLayout:
+        values = ", ".join(f"{name}={getattr(self, name)!r}" for name in self.__annotations__)
+        groups = probe_groups(self.n_levels, self.context)
+        has_sums, has_position = self.measure == "energy", "position" in self.context
+        return make_layout(groups, has_sums, has_position, f"a field with {values}")
+
+    @property
+    def period(self) -> float:
+        """Seconds from one analysed frame to the next."""
+        return self.step / self.fps
+
+    def frame_size(self, width: int, height: int) -> tuple[int, int]:
+        """Return the working (width, height) for a source of this size, in whole cells."""
+        unit = max(self.cell_size, 4)
+        scale = min(self.height / height, _MAX_ASPECT * self.height / width)
+        width, height = (unit * round(max(scale * n, MIN_SIDE) / unit) for n in (width, height))
+        return width, height
+
+    def read(self, clip: Any) -> FrameReader:
+        """Return the frames of a clip at the working size and rate."""
+        return FrameReader(clip, self.frame_size, self.fps, min_side=MIN_SIDE)
+
+
+class Step(NamedTuple):
+    """The points of one analysed frame."""
+
+    seconds: float  # Since the first frame.
+    activity: float  # The peak motion energy, or 0 if nothing moves.
+    cells: np.ndarray  # Flat indices into the engine's grid.
+    measures: np.ndarray
+    ranks: np.ndarray  # Points below any rank are a fair sample of the clip.
+
+
+class Engine:
+    """Analyse frames as they come, in constant memory.
+
+    A step depends on the last few frames and on its own number alone, so it is the same
+    whether the frames come from a file or a camera.
+
+    Attributes
+    ----------
+    max_rank : float
+        Points of a higher rank are not computed. A caller may lower it at any time.
+    grid : tuple of 2 ints
+        (rows, columns) of the cells, once a frame has come.
+    n_frames : int
+        Frames pushed so far.
+    """
+
+    def __init__(self, settings: Settings, every_cell: bool = False) -> None:
+        self.settings, self.every_cell = settings, every_cell
+        self.max_rank, self.n_frames, self._n_steps = np.inf, 0, 0
+        self._probes = np.concatenate(probe_groups(settings.n_levels, settings.context))
+        self._measure = MEASURES[settings.measure]
+        self._output = MOVING if self._measure == MOVING else ALL
+        self._delay = 1 if settings.causal else RADIUS
+
+    def _allocate(self, height: int, width: int) -> None:
+        n_levels, size = self.settings.n_levels, self.settings.cell_size
+        self.grid = height // size, width // size
+        self._frames = np.empty((N_TAPS, height, width), np.uint8)
+        self._pyramid = Pyramid(height, width, n_levels, self.settings.causal)
+        self._levels = [self._pyramid.new_output(k, self._output) for k in range(n_levels)]
+        self._pooled = np.empty((n_levels, 4 * self._output, *self.grid), np.float32)
+        n_slots, n_channels = self._probes[:, 0].max() + 1, 8 if self._measure == MOVING else 4
+        self._history = np.empty((n_slots, n_levels, *self.grid, n_channels), np.float32)
+
+    def push(self, frame: np.ndarray) -> list[Step]:
+        """Take the next grey frame at the working size, and return the step it completes."""
+        if not self.n_frames:
+            self._allocate(*frame.shape)
+        self._frames[self.n_frames % N_TAPS] = frame
+        self.n_frames += 1
+        if self.n_frames < N_TAPS or (self.n_frames - N_TAPS) % self.settings.step:
+            return []
+        window = np.arange(self.n_frames, self.n_frames + N_TAPS) % N_TAPS
+        return [self._analyse(window, self.n_frames - 1 - self._delay)]
+
+    def flush(self) -> list[Step]:
+        """Return the one step of a clip shorter than the filters, whose ends are repeated."""
+        if not MIN_FRAMES <= self.n_frames < N_TAPS:
+            return []
+        middle = self.n_frames // 2
+        window = np.arange(N_TAPS) + middle + self._delay - (N_TAPS - 1)
+        return [self._analyse(window.clip(0, self.n_frames - 1), middle)]
+
+    def run(self, frames: Iterable[np.ndarray]) -> Iterator[Step]:
+        """Yield the steps of a whole clip."""
+        for frame in frames:
+            yield from self.push(frame)
+        if self.n_frames < MIN_FRAMES:
+            raise ValueError(
+                f"The clip is too short: {self.n_frames} frames at {self.settings.fps:g} per "
+                f"second, and it needs at least {MIN_FRAMES}."
+            )
+        yield from self.flush()
+
+    def _analyse(self, window: np.ndarray, frame_number: int) -> Step:
+        self._pyramid.load(self._frames, window)
+        for level, energies in enumerate(self._levels):
+            self._pyramid.filter(level, self._output, energies)
+            _points.pool(energies, level, self.settings.cell_size, self._pooled[level])
+        pooled = self._pooled.reshape(*self._pooled.shape[:2], -1)
+        newest = self._history[self._n_steps % len(self._history)]
+        _points.normalise(pooled, self._measure, newest.reshape(len(pooled), pooled.shape[2], -1))
+        weights, activity = _points.find_motion(pooled)
+        cells, ranks = self._choose(weights if self.settings.moving_only else np.ones_like(weights))
+        measures = self._describe(cells, weights.reshape(self.grid))
+        self._n_steps += 1
+        return Step(frame_number / self.settings.fps, activity, cells, measures, ranks)
+
+    def _choose(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Draw cells in proportion to their weights, so that any first few are well spread."""
+        moving = weights.nonzero()[0]
+        if self.every_cell or not len(moving):
+            return moving, np.zeros(len(moving))
+        most = round(_POINTS_PER_CELL * 4 / 3 * self.grid[0] ** 2)
+        numbers = np.arange(n_points := min(len(moving), max(most, 1)))
+        ranks = (numbers + self._n_steps * _points.GOLDEN % 1) / n_points
+        ranks = ranks[ranks < self.max_rank]
+        shares = weights[moving].cumsum(dtype=float)
+        draws = (numbers[: len(ranks)] + most * self._n_steps) * _points.GOLDEN % 1
+        return moving[shares.searchsorted(draws * shares[-1])], ranks
+
+    def _describe(self, cells: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        context, (height, width) = self.settings.context, self.grid
+        measures = np.empty((len(cells), len(self.settings.layout.names)), np.float32)
+        if not len(cells):
+            return measures
+        centre_y, centre_x, spread_y, spread = _points.moments(weights)
+        scale, shifts = 1.0, np.zeros(len(cells), np.float32)
+        if "scale" in context:
+            scale = min(max(6 * spread_y / height, _SCALES[0]), _SCALES[1])
+            shifts = _points.level_shifts(np.arange(len(cells)) + self._n_steps)
+        probes = self._probes.copy()
+        probes[:, 0] = np.maximum(self._n_steps - probes[:, 0], 0) % len(self._history)
+        probes[:, 2:] = np.rint(probes[:, 2:] * (scale * height / 24))
+        _points.gather(self._history, probes, cells, shifts, measures)
+        if "position" in context:
+            y, x = np.divmod(cells, width)
+            position = (y - centre_y) / spread_y, (x - centre_x) / spread, 4 * (y + 0.5) / height
+            measures.T[-len(POSITION) :] = position
+        return measures

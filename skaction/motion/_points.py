@@ -1,0 +1,137 @@
+"""Kernels from a frame's energies to its moving points and their measures."""
+
+import numpy as np
+from numba import uintp
+
+from skaction._kernel import kernel
+from skaction.motion._triads import FLOOR, MOVING, opponent
+
+# Energies are in squared grey levels.
+_FAINTEST = 0.5  # Of a moving cell.
+_STILL, _NOISE_PEAK = 1.0, 8.0  # A frame is still if it peaks below this + that x its noise.
+_SHARE_OF_PEAK = np.float32(0.1)  # Keeps the normalisation from amplifying faint motion.
+_MAX_LEVEL_SHIFT = 0.7
+#: Multiples of these, modulo 1, spread evenly however many are taken.
+GOLDEN, _SILVER = 0.6180339887498949, 0.41421356237309515
+
+
+@kernel
+def pool(energies: np.ndarray, level: int, cell_size: int, out: np.ndarray) -> None:
+    """Average a level's (channels, rows, pitch) over the cells of `out` (channels, h, w)."""
+    n_channels, height, width = out.shape
+    side = max(cell_size >> level, 1)
+    line = np.empty(energies.shape[2], np.float32)
+    scale = np.float32(1 / side**2)
+    for c in range(n_channels):
+        for y in range(height):
+            top, target = y * cell_size >> level, out[c, y]
+            row = energies[c, top]
+            for x in range(len(line)):
+                line[x] = row[x]
+            for i in range(1, side):
+                row = energies[c, top + i]
+                for x in range(len(line)):
+                    line[x] += row[x]
+            for _ in range(int(np.log2(side))):
+                for x in range(width * side // 2):
+                    line[x] = line[2 * x] + line[2 * x + 1]
+            shift = uintp(int(np.log2(max((1 << level) // cell_size, 1))))
+            for x in range(width):
+                target[x] = scale * line[uintp(x) >> shift]
+
+
+@kernel
+def normalise(energies: np.ndarray, measure: int, out: np.ndarray) -> None:
+    """Turn energies (levels, R L [S], cells) into measures (levels, cells, channels).
+
+    `MOVING` gives the difference and then the sum of the roots of R and L, as shares of all
+    motion energy in the cell, so that the contrast and the static background drop out.
+    """
+    n_levels, _, n_cells = energies.shape
+    total, roots = np.empty(n_cells, np.float32), np.empty((8, n_cells), np.float32)
+    for level in range(n_levels):
+        e, target = energies[level], out[level]
+        if measure != MOVING:
+            for i in range(n_cells):
+                for k in range(4):
+                    target[i, k] = opponent(e[k, i], e[4 + k, i], e[8 + k, i], measure)
+            continue
+        total[:] = 0
+        for c in range(8):
+            for i in range(n_cells):
+                total[i] += e[c, i]
+        floor = _SHARE_OF_PEAK * total.max() + FLOOR
+        for c in range(8):
+            for i in range(n_cells):
+                roots[c, i] = np.sqrt(e[c, i] / (total[i] + floor))
+        for i in range(n_cells):
+            for k in range(4):
+                right, left = roots[k, i], roots[4 + k, i]
+                target[i, k], target[i, 4 + k] = right - left, right + left
+
+
+@kernel
+def total_motion(energies: np.ndarray) -> np.ndarray:
+    """Sum each cell's motion energy over two levels, and the part that has no direction."""
+    out = np.zeros((2, energies.shape[2]), np.float32)
+    for e in energies[:2]:
+        for k in range(4):
+            for i in range(out.shape[1]):
+                out[0, i] += e[k, i] + e[4 + k, i]
+                out[1, i] += np.float32(2) * min(e[k, i], e[4 + k, i])
+    return out
+
+
+def find_motion(energies: np.ndarray) -> tuple[np.ndarray, float]:
+    """Return how much each cell moves, or 0 if it is background, and the frame's peak energy."""
+    totals = total_motion(energies)
+    quarter = totals.shape[1] // 4
+    background, noise = np.partition(totals, quarter)[:, quarter].tolist()
+    peak = float(totals[0].max())
+    if peak < _STILL + _NOISE_PEAK * noise:
+        return np.zeros_like(totals[0]), 0.0
+    threshold = max(min(max(4 * background, 0.01 * peak), 0.25 * peak), _FAINTEST)
+    return np.sqrt(totals[0]) * (totals[0] > threshold), peak
+
+
+@kernel
+def moments(weights: np.ndarray) -> tuple[float, float, float, float]:
+    """Return the centre (y, x) of a map of weights, its vertical spread and its whole spread."""
+    total, y, x, yy, xx = 1e-30, 0.0, 0.0, 0.0, 0.0
+    for i in range(weights.shape[0]):
+        for j in range(weights.shape[1]):
+            w = weights[i, j]
+            total, y, x, yy, xx = total + w, y + w * i, x + w * j, yy + w * i * i, xx + w * j * j
+    y, x = y / total, x / total
+    vertical, horizontal = yy / total - y * y + 0.5, xx / total - x * x + 0.5
+    return y, x, np.sqrt(vertical), np.sqrt((vertical + horizontal) / 2)
+
+
+@kernel
+def gather(
+    history: np.ndarray, probes: np.ndarray, cells: np.ndarray, shifts: np.ndarray, out: np.ndarray
+) -> None:
+    """Read the `probes` (slot, level, dy, dx) around each cell into a row of `out`.
+
+    `history` is (slots, levels, h, w, channels). Each point reads every level blended with the
+    next coarser one, by its share in `shifts`.
+    """
+    _, n_levels, height, width, n_channels = history.shape
+    flat, plane = history.ravel(), height * width * n_channels
+    for i in range(len(cells)):
+        y, x = divmod(cells[i], width)
+        row, shift = out[i], shifts[i]
+        for p in range(len(probes)):
+            level = probes[p, 1]
+            place = min(max(y + probes[p, 2], 0), height - 1) * width
+            place += min(max(x + probes[p, 3], 0), width - 1)
+            fine = uintp((probes[p, 0] * n_levels + level) * plane + place * n_channels)
+            coarse, first = fine + uintp(plane * (level + 1 < n_levels)), uintp(p * n_channels)
+            for c in range(uintp(n_channels)):
+                value = flat[fine + c]
+                row[first + c] = value + shift * (flat[coarse + c] - value)
+
+
+def level_shifts(numbers: np.ndarray) -> np.ndarray:
+    """Return evenly spread blends of the levels, so that one clip stands for several sizes."""
+    return (_MAX_LEVEL_SHIFT * (numbers * _SILVER % 1)).astype(np.float32)
