@@ -23,7 +23,7 @@ def check_pair(value: Any, name: str, low: int, high: int = 1024) -> tuple[int, 
 
 
 def check_labels(y: Any, n_samples: int, known: Any = None) -> tuple[np.ndarray, np.ndarray]:
-    """Return the classes, which are those of `y` unless they are `known`, and each label's index."""
+    """Return the classes, those of `y` unless they are `known`, and each label's index."""
     if y is None:
         raise ValueError("This estimator requires y to be passed, but the target y is None.")
     y = column_or_1d(check_array(y, ensure_2d=False, dtype=None, input_name="y"), warn=True)

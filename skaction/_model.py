@@ -1,5 +1,7 @@
 """Find the two steps of a system inside a fitted model."""
 
+from copy import copy
+from dataclasses import replace
 from typing import Any
 
 from sklearn.pipeline import Pipeline
@@ -9,6 +11,17 @@ _STEPS = {
     "video": ("MotionEnergyTransformer", "HistogramBayesClassifier"),
     "still": ("PoseletBank", "LatentPoseClassifier"),
 }
+
+
+def _with_labels(step: Any, classes: Any) -> Any:
+    """Return a step with the user's labels: calibration fits its steps on their indices."""
+    if not hasattr(step, "classes_"):
+        return step
+    step = copy(step)
+    step.classes_ = classes
+    if hasattr(getattr(step, "layout_", None), "classes"):
+        step.layout_ = replace(step.layout_, classes=classes.copy())
+    return step
 
 
 def _leaves(model: Any) -> list[Any]:
@@ -28,7 +41,8 @@ def _leaves(model: Any) -> list[Any]:
                 "This CalibratedClassifierCV averages several models, so no one of them "
                 "explains its decision. Fit it with ensemble=False."
             )
-        return _leaves(model.calibrated_classifiers_[0].estimator)
+        leaves = _leaves(model.calibrated_classifiers_[0].estimator)
+        return [_with_labels(leaf, model.classes_) for leaf in leaves]
     return [model]
 
 

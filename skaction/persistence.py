@@ -27,14 +27,14 @@ FORMAT_VERSION = 1
 _MANIFEST = "skaction.json"
 _MAX_UNPACKED_BYTES = 4 * 2**30
 
-# What the search and calibration wrappers hold, beyond the types that skops trusts.
+# What models and their search and calibration wrappers hold, beyond the types that skops trusts.
 _WRAPPER_PARTS = re.compile(
     r"sklearn\.calibration\._(CalibratedClassifier|SigmoidCalibration|TemperatureScaling)"
     r"|sklearn\.model_selection\._split\.\w+(Fold|Out|Split)"
     r"|sklearn\.metrics\._scorer\._(Passthrough|Multimetric)?Scorer"
     r"|sklearn\.metrics\._(classification|ranking)\.[a-z]\w+_(score|loss)"
     r"|sklearn\.utils\._metadata_requests\.(Method)?MetadataRequest"
-    r"|numpy\.dtype"
+    r"|numpy\.dtype|scipy\.sparse\._csr\.csr_matrix"
 )
 
 

@@ -22,8 +22,8 @@ def chomat1999(
 ) -> Pipeline:
     """Return the video Pipeline with the method of Chomat and Crowley (1999).
 
-    Twelve motion energy measures at each pixel, one joint histogram per class, Bayes' rule
-    per pixel and the mean of the posteriors.
+    Twelve motion energy measures at each moving pixel, one joint histogram per class, Bayes'
+    rule per pixel and the mean of the posteriors.
 
     Parameters
     ----------
@@ -54,7 +54,8 @@ def yang2010(
     """Return the still-image Pipeline with the method of Yang, Wang and Mori (2010).
 
     Poselets clustered from joints, a linear SVM on HOG for each, and a latent SVM over a
-    star of four parts. It needs joints: ``fit(X, y, poseletbank__joints=joints)``.
+    star of four parts, whose penalty is centred on the detectors' own vote and not on zero
+    (see `shrink_to`). It needs joints: ``fit(X, y, poseletbank__joints=joints)``.
 
     Parameters
     ----------

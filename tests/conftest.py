@@ -2,6 +2,15 @@ import os
 from pathlib import Path
 
 import pytest
+from sklearn.pipeline import make_pipeline
+
+from skaction import (
+    HistogramBayesClassifier,
+    LatentPoseClassifier,
+    MotionEnergyTransformer,
+    PoseletBank,
+)
+from skaction.datasets import make_gestures, make_stills
 
 
 @pytest.fixture(scope="session")
@@ -10,3 +19,35 @@ def data():
     if not os.environ.get("SKACTION_DATA"):
         pytest.skip("SKACTION_DATA is not set to the folder of real data sets")
     return Path(os.environ["SKACTION_DATA"])
+
+
+@pytest.fixture(scope="session")
+def gestures():
+    return make_gestures(n_people=5, n_repeats=1, random_state=0)
+
+
+@pytest.fixture(scope="session")
+def new_gestures():
+    return make_gestures(n_people=3, n_repeats=1, random_state=1)
+
+
+@pytest.fixture(scope="session")
+def video_model(gestures):
+    model = make_pipeline(MotionEnergyTransformer(), HistogramBayesClassifier(random_state=0))
+    return model.fit(gestures.data, gestures.target)
+
+
+@pytest.fixture(scope="session")
+def stills():
+    return make_stills(n_people=16, random_state=0)
+
+
+@pytest.fixture(scope="session")
+def new_stills():
+    return make_stills(n_people=8, random_state=1)
+
+
+@pytest.fixture(scope="session")
+def still_model(stills):
+    model = make_pipeline(PoseletBank(random_state=0), LatentPoseClassifier(random_state=0))
+    return model.fit(stills.data, stills.target, poseletbank__joints=stills.joints)

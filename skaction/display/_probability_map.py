@@ -102,7 +102,7 @@ class ProbabilityMapDisplay:
             motion.searchsorted((np.arange(n_frames) + 0.5) / n_frames * motion[-1])
         )
         size = self._panel_size() * [len(columns), len(rows)] + [2.4, 0.8]
-        self.figure_, self.axes_ = make_axes(ax, len(rows), len(columns), tuple(size))
+        self.figure_, self.axes_ = make_axes(ax, len(rows), len(columns), tuple(size), "compressed")
         for axes, k in zip(self.axes_, rows, strict=True):
             drawn = [self._draw(panel, t, k)[1] for panel, t in zip(axes, columns, strict=True)]
             axes[0].set_ylabel(str(self.classes[k]), rotation=0, ha="right", va="center", **LITERAL)
@@ -136,7 +136,7 @@ class ProbabilityMapDisplay:
         figure = Figure(size, dpi=100, layout="constrained")
         canvas, panels = FigureCanvasAgg(figure), []
         for place, k in enumerate(rows, start=1):
-            ax = figure.add_subplot(*shape[::-1], place)
+            ax = figure.add_subplot(shape[1], shape[0], place)
             ax.set_title(str(self.classes[k]), **LITERAL)
             panels.append(self._draw(ax, 0, k))
 
@@ -156,7 +156,8 @@ class ProbabilityMapDisplay:
             return
         with open(path, "wb") as file, av.open(file, "w", format="mp4") as container:
             stream: Any = container.add_stream("h264", Fraction(1 / period).limit_denominator(1001))
-            stream.width, stream.height = (n // 2 * 2 for n in canvas.get_width_height())
+            encoder = stream.codec_context
+            encoder.width, encoder.height = (n // 2 * 2 for n in canvas.get_width_height())
             for picture in pictures:
                 container.mux(stream.encode(av.VideoFrame.from_image(picture)))
             container.mux(stream.encode())
@@ -191,7 +192,8 @@ class ProbabilityMapDisplay:
             scale = min(_FRAME_HEIGHT / min(width, height), 1)
             return round(scale * width), round(scale * height)
 
-        reader, frames = FrameReader(clip, size, fps), []
+        reader = FrameReader(clip, size, fps)
+        frames: list[np.ndarray] = []
         for number, frame in enumerate(reader):
             due = maps.times[len(frames) :][:1]
             if (due < reader.start + (number + 0.5) / fps).any():

@@ -9,7 +9,7 @@ COLOURS = ("#E69F00", "#56B4E9", "#009E73", "#CC79A7", "#F0E442", "#D55E00", "#0
 BLUE, ORANGE, GREY = "#0072B2", "#E69F00", "#777777"
 
 #: Text properties under which a user's label is drawn as typed, dollar signs included.
-LITERAL = {"parse_math": False, "usetex": False}
+LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
 
 
 def pyplot() -> Any:
@@ -24,11 +24,16 @@ def pyplot() -> Any:
 
 
 def make_axes(
-    ax: Any, n_rows: int, n_columns: int, size: tuple[float, float], **grid: Any
+    ax: Any,
+    n_rows: int,
+    n_columns: int,
+    size: tuple[float, float],
+    layout: str = "constrained",
+    **grid: Any,
 ) -> tuple[Any, np.ndarray]:
     """Return a figure and a 2-D grid of axes: in a new figure of `size`, or in place of `ax`."""
     if ax is None:
-        figure = pyplot().figure(figsize=size, layout="constrained")
+        figure = pyplot().figure(figsize=size, layout=layout)
         return figure, figure.subplots(n_rows, n_columns, squeeze=False, gridspec_kw=grid)
     if n_rows == n_columns == 1:
         return ax.figure, np.array([[ax]])

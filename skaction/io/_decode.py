@@ -5,6 +5,7 @@ import itertools
 import math
 from collections import deque
 from collections.abc import Iterator, Sequence
+from functools import cache
 from typing import Any
 
 import av
@@ -88,11 +89,12 @@ def _packets(path: str, container: Any, stream: Any) -> Iterator[Any]:
     """Yield the video's packets, up to the first sign of damage."""
     detector = _LossDetector(container, stream)
     seconds_read, bytes_read = 0.0, 0
+    tick = cache(lambda index: float(container.streams[index].time_base))
     for packet in container.demux():
         if detector.lost_frames_before(packet):
             raise _Damage("frames are missing")
         if packet.pts is not None:
-            seconds_read = max(seconds_read, float(packet.pts * packet.time_base))
+            seconds_read = max(seconds_read, packet.pts * tick(packet.stream_index))
             bytes_read = max(bytes_read, _end_of(packet))
         if packet.stream is stream:
             if packet.is_corrupt and detector.format != "mpegts":

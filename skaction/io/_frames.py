@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterator
-from functools import cache, partial
 from typing import Any
 
 import av
@@ -117,6 +116,19 @@ def _quarter_turns(frame: av.VideoFrame) -> int:
     return round(frame.rotation / 90) % 4
 
 
+class _Lazy:
+    """A frame that is converted when it is first needed."""
+
+    def __init__(self, convert: Callable[[Any], np.ndarray], frame: Any) -> None:
+        self._convert: Any = convert
+        self._frame = frame
+
+    def __call__(self) -> np.ndarray:
+        if self._convert:
+            self._frame, self._convert = self._convert(self._frame), None
+        return self._frame
+
+
 class Resampler:
     """Turn frames at any times into frames at a regular rate, by linear interpolation.
 
@@ -147,7 +159,7 @@ class Resampler:
             raise ValueError(f"A timestamp must be a finite number of seconds, got {timestamp}.")
         if self.start is None:
             self.start = timestamp
-        now, current = timestamp - self.start, cache(partial(self.convert, frame))
+        now, current = timestamp - self.start, _Lazy(self.convert, frame)
         before, earlier = self._last or (-1 / self.fps, current)
         if not 0 < now - before <= MAX_FRAME_GAP:
             raise ValueError(

@@ -18,7 +18,7 @@ _N_SAMPLE = 12_000  # Points that the cells are learned from.
 _N_AXES = 24
 _N_CANDIDATES = 4  # A node splits the one of this many random axes along which it is widest.
 _MIN_SPLIT = 4
-_POSITION_WEIGHT = 1.5
+_POSITION_WEIGHT = 1.8  # Against whitened axes, so that nodes split on the position more often.
 _GRID_QUANTILE = 0.1  # The share of points beyond each end of the grid.
 
 
@@ -27,7 +27,7 @@ def _grow_tree(
     rows: np.ndarray, candidates: np.ndarray, axes: np.ndarray, thresholds: np.ndarray
 ) -> None:
     """Split each node at a mean, level by level. Node `i` has the children `2 i` and `2 i + 1`."""
-    nodes = np.ones(len(rows), np.intp)
+    nodes: np.ndarray = np.ones(len(rows), np.intp)
     sums = np.zeros((len(axes), _N_CANDIDATES, 2))
     counts = np.zeros(len(axes))
     first = 1
@@ -183,7 +183,8 @@ class Grid:
     def apply(self, points: np.ndarray) -> np.ndarray:
         """Return the smallest stored cell that holds each point, of shape (1, n_points)."""
         out = np.empty((1, len(points)), np.int32)
-        _walk(self._bins(points), self.children, len(self.children), out[0])
+        children = np.require(self.children, requirements="W")  # joblib may map it read-only.
+        _walk(self._bins(points), children, len(children), out[0])
         return out
 
 

@@ -15,7 +15,7 @@ from skaction._checks import check_labels, check_option
 from skaction._mirror import check_mirror, mirrored_classes
 from skaction._parallel import single_blas_thread
 from skaction.motion import _histograms
-from skaction.motion._cells import learn_cells
+from skaction.motion._cells import Forest, Grid, learn_cells
 from skaction.motion._field import check_bags
 from skaction.motion._histograms import count, normalise
 
@@ -43,7 +43,7 @@ class HistogramBayesClassifier(ClassifierMixin, BaseEstimator):
     cells : {"trees", "grid"}, default="trees"
         The leaves of randomised trees, or the paper's regular grid, stored sparsely. The grid
         suits a dozen columns, not hundreds.
-    n_trees : int, default=8
+    n_trees : int, default=12
         Trees for each group of a field's columns.
     depth : int, default=9
         Depth of a tree.
@@ -95,11 +95,17 @@ class HistogramBayesClassifier(ClassifierMixin, BaseEstimator):
     ['fast']
     """
 
+    # The cells, and what `partial_fit` adds to: each clip's counts, plain and mirrored.
+    _cells: Forest | Grid
+    _counts: list[csr_matrix]
+    _actions: np.ndarray
+    _activities: np.ndarray
+
     def __init__(
         self,
         *,
         cells: str = "trees",
-        n_trees: int = 8,
+        n_trees: int = 12,
         depth: int = 9,
         bins: int = 4,
         pooling: str = "ridge",
@@ -154,7 +160,7 @@ class HistogramBayesClassifier(ClassifierMixin, BaseEstimator):
         HistogramBayesClassifier
             The fitted classifier.
         """
-        vars(self).pop("classes_", None)
+        self.__dict__.pop("classes_", None)
         return self._update(X, y, None)
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None) -> "HistogramBayesClassifier":
@@ -227,16 +233,12 @@ class HistogramBayesClassifier(ClassifierMixin, BaseEstimator):
             partners = np.where(survives, np.arange(len(classes)), -1)
         else:
             partners = mirrored_classes(len(views) > 1 and self.mirror, classes)  # type: ignore[arg-type]
-        mirrored = np.flatnonzero(partners[actions] >= 0)
-        counts = vstack([views[0], views[-1][mirrored]], format="csr")
-        clips = np.r_[np.arange(len(actions)), mirrored]
-        actions = np.r_[actions, partners[actions[mirrored]]]
+        counts, actions, clips = _histograms.with_mirror_images(views, actions, partners)
         if self.pooling == "mean":
             by_class = counts.T @ np.eye(len(classes), dtype=np.float32)[actions]
             weights = _histograms.back_off(by_class, parents, priors, float(self.alpha))
         else:
-            histograms = normalise(counts, "ridge")
-            weights = _histograms.fit_weights(histograms, actions, clips, len(classes), self.alpha)
+            weights = _histograms.fit_weights(counts, actions, clips, len(classes), self.alpha)
         self.cell_weights_, self.mirrored_classes_ = weights, partners
 
     def _evidence(self, counts: csr_matrix) -> np.ndarray:

@@ -1,12 +1,12 @@
 """The opponent motion measure at every pixel."""
 
 from functools import partial
+from itertools import pairwise
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 from joblib import effective_n_jobs, parallel_config
-from numba import uintp
 from sklearn.utils import check_scalar
 
 from skaction._checks import check_option
@@ -20,73 +20,87 @@ from skaction.motion._triads import BOUNDED, RATIO, Pyramid
 
 _MEASURES = {"bounded": BOUNDED, "ratio": RATIO}
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
-_STRIP_PIXELS = 8192  # The finest level is filtered and written a strip at a time, in cache.
+_STRIP_PIXELS = 20_000  # The finest level is filtered and written a strip at a time, in cache.
 
 
 @kernel
-def _between(i: int, level: int, n: int) -> tuple[Any, Any, Any]:
-    """Return the two of a level's `n` pixels around the frame's `i`, and the second's share."""
-    place = min(max((i + 0.5) / (1 << level) - 0.5, 0.0), n - 1.0)
-    return uintp(place), uintp(min(place + 1, n - 1.0)), np.float32(place - int(place))
+def _widen(coarse: np.ndarray, width: int, out: np.ndarray) -> None:
+    """Double the `width` of a level's (4, rows, pitch) by linear interpolation."""
+    near, far = np.float32(0.75), np.float32(0.25)
+    for k in range(4):
+        for y in range(out.shape[1]):
+            row, target = coarse[k, y], out[k, y]
+            target[0], target[2 * width - 1] = row[0], row[width - 1]
+            for x in range(width - 1):
+                left, right = row[x], row[x + 1]
+                target[2 * x + 1], target[2 * x + 2] = (
+                    near * left + far * right,
+                    far * left + near * right,
+                )
 
 
 @kernel
-def _widen(coarse: np.ndarray, level: int, width: int, out: np.ndarray) -> None:
-    """Interpolate a level's (4, rows, pitch) along x, into `out` (rows, frame's width, 4)."""
-    places = [_between(x, level, width) for x in range(out.shape[1])]
-    for y in range(len(out)):
-        a, b, c, d, row = coarse[0, y], coarse[1, y], coarse[2, y], coarse[3, y], out[y]
-        for x, (i, j, share) in enumerate(places):
-            row[x, 0] = a[i] + share * (a[j] - a[i])
-            row[x, 1] = b[i] + share * (b[j] - b[i])
-            row[x, 2] = c[i] + share * (c[j] - c[i])
-            row[x, 3] = d[i] + share * (d[j] - d[i])
+def _blend_rows(planes: np.ndarray, place: float, out: np.ndarray) -> None:
+    """Interleave the four `planes` at a fractional row."""
+    i, share = int(place), np.float32(place % 1)
+    j = min(i + 1, planes.shape[1] - 1)
+    a0, a1, a2, a3 = planes[0, i], planes[1, i], planes[2, i], planes[3, i]
+    b0, b1, b2, b3 = planes[0, j], planes[1, j], planes[2, j], planes[3, j]
+    for x in range(len(out) // 4):
+        v0, v1 = a0[x] + share * (b0[x] - a0[x]), a1[x] + share * (b1[x] - a1[x])
+        v2, v3 = a2[x] + share * (b2[x] - a2[x]), a3[x] + share * (b3[x] - a3[x])
+        out[4 * x], out[4 * x + 1], out[4 * x + 2], out[4 * x + 3] = v0, v1, v2, v3
 
 
 @kernel
-def _interleave(finest: np.ndarray, wide: tuple, start: int, out: np.ndarray) -> None:
-    """Write a strip `out` (rows, width, 2 x levels), whose first row is the frame's `start`.
+def _interleave(levels: tuple, start: int, out: np.ndarray) -> None:
+    """Write a strip `out` (rows, 2 x levels x width), whose first row is the frame's `start`.
 
-    Pairs of channels move as one 64-bit word, which halves the number of stores.
+    The first of `levels` is that strip, and the others are whole and as wide as the frame. Pairs
+    of channels move as one 64-bit word, which keeps the last loop simple enough to vectorise.
     """
-    n_rows, width, _ = out.shape
-    line = np.empty((len(wide), 4 * width), np.float32)
-    pairs = line.view(np.uint64)
-    for y in range(n_rows):
-        a, b, c, d, row = finest[0, y], finest[1, y], finest[2, y], finest[3, y], line[0]
+    width = out.shape[1] // (2 * len(levels))
+    lines = np.empty((len(levels), 4 * width), np.float32)
+    pairs = lines.view(np.uint64)
+    for y in range(len(out)):
+        _blend_rows(levels[0], float(y), lines[0])
+        for level in range(1, len(levels)):
+            _blend_rows(levels[level], max((start + y + 0.5) / (1 << level) - 0.5, 0), lines[level])
+        row = out[y]
         for x in range(width):
-            row[4 * x], row[4 * x + 1], row[4 * x + 2], row[4 * x + 3] = a[x], b[x], c[x], d[x]
-        for level in range(1, len(wide)):
-            i, j, share = _between(start + y, level, len(wide[level]))
-            above, below, row = wide[level][i].ravel(), wide[level][j].ravel(), line[level]
-            for x in range(4 * width):
-                row[x] = above[x] + share * (below[x] - above[x])
-        for x in range(width):
-            for level in range(len(wide)):
-                out[y, x, 2 * level] = pairs[level, 2 * x]
-                out[y, x, 2 * level + 1] = pairs[level, 2 * x + 1]
+            for level in range(len(levels)):
+                first, second = pairs[level, 2 * x], pairs[level, 2 * x + 1]
+                row[2 * (len(levels) * x + level)] = first
+                row[2 * (len(levels) * x + level) + 1] = second
 
 
 def _fill(grey: np.ndarray, measure: int, out: np.ndarray, frames: np.ndarray) -> None:
     """Compute the `frames` of the result `out`."""
     (n_frames, height, width), n_levels = grey.shape, out.shape[-1] // 4
     pyramid, strip = Pyramid(height, width, n_levels), max(_STRIP_PIXELS // width, 4)
-    levels = [pyramid.new_output(k, measure, None if k else strip) for k in range(n_levels)]
-    wide = tuple(np.empty((h, width, 4), np.float32) for h, _ in pyramid.shapes)
+    # For each level, its triads and then each doubling of their width.
+    stages = [
+        [pyramid.new_output(level, measure, None if level else strip)]
+        + [np.empty((4, rows, columns << k), np.float32) for k in range(1, level + 1)]
+        for level, (rows, columns) in enumerate(pyramid.shapes)
+    ]
+    widest = tuple(own[-1] for own in stages)
+    words = out.reshape(n_frames, height, -1).view(np.uint64)
     for t in frames:
         pyramid.load(grey, np.arange(t - RADIUS, t + RADIUS + 1).clip(0, n_frames - 1))
         for level in range(1, n_levels):
-            pyramid.filter(level, measure, levels[level])
-            _widen(levels[level], level, pyramid.shapes[level][1], wide[level])
+            pyramid.filter(level, measure, stages[level][0])
+            for narrow, wide in pairwise(stages[level]):
+                _widen(narrow, wide.shape[2] // 2, wide)
         for top in range(0, height, strip):
-            pyramid.filter(0, measure, levels[0], top, min(top + strip, height))
-            _interleave(levels[0], wide, top, out[t, top : top + strip].view(np.uint64))
+            pyramid.filter(0, measure, widest[0], top, min(top + strip, height))
+            _interleave(widest, top, words[t, top : top + strip])
 
 
 def _as_grey(pixels: np.ndarray) -> np.ndarray:
     """Return frames (T, H, W) on the scale 0..255: `uint8` as they are, else `float32`."""
     if pixels.dtype == np.uint8 and pixels.shape[-1] == 1:
-        return np.require(pixels[..., 0], requirements="CW")
+        return np.require(pixels[..., 0], requirements=["C", "W"])
     weights = _LUMA if pixels.shape[-1] >= 3 else np.ones(1, np.float32)
     weights = weights * np.float32(255 / white_level(pixels))
     grey = np.empty(pixels.shape[:3], np.float32)

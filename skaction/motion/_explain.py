@@ -78,7 +78,8 @@ def probability_maps(
             shares[:] = 1 / found.size
         weights = weights * shares[:, None]
 
-        maps, seconds, moving = [], [], []
+        maps: list[np.ndarray] = []
+        seconds, moving = [], []
         for step in engine.run(reader):
             check_output_size((2, len(maps), *grid, n_classes), np.float32)
             evidence = np.zeros((np.prod(grid), n_classes), np.float32)

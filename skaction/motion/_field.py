@@ -75,7 +75,7 @@ def _holds_bags(X: Any) -> bool:
         raise ValueError("X must be a list of fields, got a single one. Wrap it: [field].")
     if issparse(X) or not (isinstance(X, Sequence) or getattr(X, "ndim", 2) in (1, 3)):
         return False
-    first = next(iter(X), None)
+    first: Any = next(iter(X), None)
     return isinstance(first, MotionField) or np.ndim(first) == 2
 
 
@@ -100,7 +100,7 @@ def check_bags(estimator: Any, X: Any, reset: bool) -> list[np.ndarray]:
         X = validate_data(estimator, X, dtype=np.float32, order="C", reset=reset)
         return list(X[:, None])
 
-    bags = []
+    bags: list[np.ndarray] = []
     for i, sample in enumerate(samples):
         try:
             bag = check_array(

@@ -18,6 +18,7 @@ _BATCH_POINTS = 2048
 _MAX_BLOCK = 2048
 _MAX_MIRROR_CLIPS = 512
 _MIRROR_TOLERANCE = 1.2  # How much mirroring may raise a class's leave-one-out error.
+_USUAL_ALPHA = 0.03
 _TYPICAL_SHARPNESS = 10.0
 
 
@@ -63,7 +64,17 @@ def count(
     return vstack(parts, format="csr") if len(parts) > 1 else parts[0]
 
 
-def normalise(counts: csr_matrix, pooling: str) -> csr_matrix:
+def with_mirror_images(views: list[csr_matrix], actions: np.ndarray, partners: np.ndarray) -> tuple:
+    """Return the counts, actions and clip numbers of the clips and of those that are mirrored."""
+    mirrored = np.flatnonzero(partners[actions] >= 0)
+    return (
+        vstack([views[0], views[-1][mirrored]], format="csr"),
+        np.r_[actions, partners[actions[mirrored]]],
+        np.r_[np.arange(len(actions)), mirrored],
+    )
+
+
+def normalise(counts: csr_matrix, pooling: str = "ridge") -> csr_matrix:
     """Scale each row to a sum of 1 for "mean", or flatten it and scale it to unit length."""
     is_mean, sizes = pooling == "mean", np.diff(counts.indptr)
     values = counts.data if is_mean else counts.data**_POWER
@@ -118,8 +129,8 @@ def survives_mirroring(views: list[csr_matrix], actions: np.ndarray, n_classes: 
     rank_in_class = np.arange(len(order)) - (np.cumsum(sizes) - sizes)[actions[order]]
     chosen = order[rank_in_class < max(_MAX_MIRROR_CLIPS // n_classes, 8)]
     actions, n = actions[chosen], len(chosen)
-    gram = _gram(normalise(vstack([view[chosen] for view in views], format="csr"), "ridge"))
-    targets, penalty = class_targets(actions, n_classes), _penalty(gram, 0.03)
+    gram = _gram(normalise(vstack([view[chosen] for view in views], format="csr")))
+    targets, penalty = class_targets(actions, n_classes), _penalty(gram, _USUAL_ALPHA)
     errors = []
     for n_views in (1, 2):
         rows = np.tile(np.arange(n), n_views)
@@ -135,31 +146,40 @@ def survives_mirroring(views: list[csr_matrix], actions: np.ndarray, n_classes: 
     return survives
 
 
-def fit_weights(
-    histograms: csr_matrix, actions: np.ndarray, clips: np.ndarray, n_classes: int, alpha: float
-) -> np.ndarray:
-    """Return weights (n_cells, n_classes) whose sums over a histogram are calibrated logits.
+def regress(
+    histograms: csr_matrix, targets: np.ndarray, ranks: np.ndarray, alpha: float = _USUAL_ALPHA
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return ridge weights (n_cells, n_targets), and each row's scores with its clip left out.
 
-    `clips` numbers each row's clip, which it shares with its mirror image. There is no intercept,
-    so the evidence of a few frames is on the same footing as that of a clip.
+    `ranks` numbers each row's clip, in an order that keeps actions together. There is no
+    intercept, so the evidence of a few frames is on the same footing as that of a clip.
     """
-    labels = np.zeros(clips.max() + 1, int)
-    labels[clips[::-1]] = actions[::-1]
-    n_blocks = -(-len(clips) // _MAX_BLOCK)
-    blocks = stratified_ranks(labels, np.random.default_rng(0))[clips] % n_blocks
-    targets = class_targets(actions, n_classes)
-    weights = np.zeros((histograms.shape[1], n_classes), np.float32)
+    n_blocks = -(-len(ranks) // _MAX_BLOCK)
+    weights = np.zeros((histograms.shape[1], targets.shape[1]), np.float32)
     correction = np.empty_like(targets)
     for block in range(n_blocks):
-        own = np.flatnonzero(blocks == block)
+        own = np.flatnonzero(ranks % n_blocks == block)
         rows = histograms[own] if n_blocks > 1 else histograms
         gram = _gram(rows)
-        coefficients, left_out = ridge(gram, targets[own], clips[own], _penalty(gram, alpha))
+        coefficients, left_out = ridge(gram, targets[own], ranks[own], _penalty(gram, alpha))
         correction[own] = (left_out - gram @ coefficients) / n_blocks
         weights += rows.T @ coefficients / n_blocks
-    has_peers = np.bincount(labels, minlength=n_classes)[actions] > 1
-    left_out = (histograms @ weights + correction)[has_peers]
-    return weights * np.float32(_sharpness(left_out, actions[has_peers], len(labels)))
+    return weights, histograms @ weights + correction
+
+
+def rank_clips(actions: np.ndarray, clips: np.ndarray) -> np.ndarray:
+    """Return the `ranks` that `regress` takes, for the rows of `with_mirror_images`."""
+    return stratified_ranks(actions[: clips.max() + 1], np.random.default_rng(0))[clips]
+
+
+def fit_weights(
+    counts: csr_matrix, actions: np.ndarray, clips: np.ndarray, n_classes: int, alpha: float
+) -> np.ndarray:
+    """Return weights (n_cells, n_classes) whose sums over a histogram are calibrated logits."""
+    targets, n_clips = class_targets(actions, n_classes), clips.max() + 1
+    weights, left_out = regress(normalise(counts), targets, rank_clips(actions, clips), alpha)
+    has_peers = np.bincount(actions[:n_clips], minlength=n_classes)[actions] > 1
+    return weights * np.float32(_sharpness(left_out[has_peers], actions[has_peers], n_clips))
 
 
 def _sharpness(scores: np.ndarray, actions: np.ndarray, n_clips: int) -> float:

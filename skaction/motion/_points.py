@@ -127,9 +127,9 @@ def gather(
             place += min(max(x + probes[p, 3], 0), width - 1)
             fine = uintp((probes[p, 0] * n_levels + level) * plane + place * n_channels)
             coarse, first = fine + uintp(plane * (level + 1 < n_levels)), uintp(p * n_channels)
-            for c in range(uintp(n_channels)):
-                value = flat[fine + c]
-                row[first + c] = value + shift * (flat[coarse + c] - value)
+            for c in range(n_channels):
+                value = flat[fine + uintp(c)]
+                row[first + uintp(c)] = value + shift * (flat[coarse + uintp(c)] - value)
 
 
 def level_shifts(numbers: np.ndarray) -> np.ndarray:

@@ -58,7 +58,7 @@ def make_field(settings: Settings, max_points: int, clip: Clip) -> MotionField:
     )
 
 
-class MotionEnergyTransformer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):
+class MotionEnergyTransformer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
     """Describe the moving points of clips by motion energy, as Chomat and Crowley (1999).
 
     Each clip is brought to one size and frame rate and filtered by triads of quadrature Gabor

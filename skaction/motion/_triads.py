@@ -142,7 +142,7 @@ def _five(t: np.ndarray) -> Floats:
 
 
 @kernel
-def opponent(right: float, left: float, static: float, measure: int) -> float:
+def opponent(right: float, left: float, static: float, measure: int) -> Any:
     """Return (R - L) / (R + L + S) if `measure` is `BOUNDED`, and else (R - L) / S."""
     return (right - left) / (np.float32(measure == BOUNDED) * (right + left) + static + FLOOR)
 

@@ -25,7 +25,7 @@ class MotionHistogram(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
     ----------
     cells : {"trees", "grid"}, default="trees"
         The leaves of randomised trees, or the cells of a regular grid that `fit` saw.
-    n_trees : int, default=8
+    n_trees : int, default=12
         Trees for each group of a field's columns.
     depth : int, default=9
         Depth of a tree.
@@ -50,14 +50,14 @@ class MotionHistogram(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
     >>> from skaction.datasets import make_walking
     >>> clips = make_walking(n_people=1, n_repeats=1, random_state=0).data
     >>> make_pipeline(MotionEnergyTransformer(), MotionHistogram()).fit_transform(clips).shape
-    (4, 20480)
+    (4, 30720)
     """
 
     def __init__(
         self,
         *,
         cells: str = "trees",
-        n_trees: int = 8,
+        n_trees: int = 12,
         depth: int = 9,
         bins: int = 4,
         n_jobs: int | None = None,
@@ -112,4 +112,4 @@ class MotionHistogram(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
         check_is_fitted(self)
         bags = check_bags(self, X, reset=False)
         check_output_size((len(bags), self._cells.n_cells), np.float32)
-        return normalise(count(self._cells, bags, n_jobs=self.n_jobs), "ridge").toarray()
+        return normalise(count(self._cells, bags, n_jobs=self.n_jobs)).toarray()

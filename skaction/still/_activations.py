@@ -28,7 +28,7 @@ class PoseletActivations(TransformerMixin, BaseEstimator):
     >>> from skaction import PoseletActivations, PoseletBank
     >>> from skaction.datasets import make_stills
     >>> stills = make_stills(n_people=4, random_state=0)
-    >>> model = make_pipeline(PoseletBank(), PoseletActivations(), LogisticRegression())
+    >>> model = make_pipeline(PoseletBank(), PoseletActivations(), LogisticRegression(C=0.01))
     >>> model.fit(stills.data, stills.target).predict_proba(stills.data).shape
     (20, 5)
     """

@@ -1,66 +1,42 @@
 """The transformer from images to poselet responses."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from numbers import Integral, Real
 from typing import Any, ClassVar
 
 import joblib
 import numpy as np
-from sklearn.base import BaseEstimator, TransformerMixin, clone
+from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags, check_random_state, check_scalar
 from sklearn.utils.validation import check_is_fitted
 
 from skaction._cache import track_files
-from skaction._checks import check_labels, check_option, check_pair
+from skaction._checks import check_labels, check_option
 from skaction._mirror import check_mirror
 from skaction._parallel import map_samples, map_tasks, single_blas_thread
 from skaction._ridge import stratified_ranks
 from skaction.io import Crop, Person, check_images
 from skaction.io._validation import MIN_SIDE
 from skaction.still._detectors import score_maps
-from skaction.still._features import DEFAULT_SIZE
 from skaction.still._joints import fit_joint_estimator
-from skaction.still._patches import PatchFeatures
 from skaction.still._pictures import member_patches, template_image
 from skaction.still._poselets import Part, fit_part, has_part
+from skaction.still._responder import Responder
 from skaction.still._response import PoseletLayout, PoseletResponse
 from skaction.still._skeleton import Skeleton, check_joints
 from skaction.still._training import (
     TrainingViews,
     check_same_shapes,
     choose_mirror,
+    fit_features,
     joints_of_views,
     learn_projection,
     project,
 )
-from skaction.still._views import crop_with_context, make_view, read_pixels, read_views
-from skaction.still._whole_image import WholeImageModel, fit_whole_image
-
-_N_FEATURE_IMAGES = 128  # Features that learn do so from this many pictures.
-
-
-@dataclass(frozen=True, eq=False)
-class _Responder:
-    """All that a worker needs to turn one person into a response."""
-
-    features: Any
-    size: tuple[int, int]
-    context: float
-    shape: tuple[int, ...]
-    projection: tuple | None
-    templates: list[np.ndarray]
-    biases: np.ndarray
-    whole_image: WholeImageModel
-
-    def __call__(self, person: Person) -> tuple[np.ndarray, np.ndarray, Any]:
-        crop = crop_with_context(person, self.size, self.context)
-        view = make_view(self.features, crop.pixels)
-        if view.dense.shape != self.shape:
-            raise ValueError(f"The features have the shape {view.dense.shape}, not {self.shape}.")
-        maps = score_maps(project(view.dense, self.projection), self.templates, self.biases)
-        return maps, self.whole_image.scores(view.descriptor), crop.box
+from skaction.still._views import read_views
+from skaction.still._whole_image import fit_whole_image
 
 
 class PoseletBank(TransformerMixin, BaseEstimator):
@@ -87,6 +63,8 @@ class PoseletBank(TransformerMixin, BaseEstimator):
         Most poselets per part, shared among the actions.
     min_members : int, default=6
         A cluster of fewer pictures is dropped, unless it is the largest of its action.
+    margin : float, default=0.15
+        Share of the picture by which a part's window exceeds the usual extent of its joints.
     detector : {"lda", "svm"}, default="lda"
         Linear discriminants with one background covariance, or the paper's linear SVMs
         with negatives from other actions.
@@ -155,6 +133,7 @@ class PoseletBank(TransformerMixin, BaseEstimator):
         skeleton: Skeleton | None = None,
         n_poselets: int = 32,
         min_members: int = 6,
+        margin: float = 0.15,
         detector: str = "lda",
         location_weight: float = 0.5,
         whole_image: str = "auto",
@@ -170,6 +149,7 @@ class PoseletBank(TransformerMixin, BaseEstimator):
         self.skeleton = skeleton
         self.n_poselets = n_poselets
         self.min_members = min_members
+        self.margin = margin
         self.detector = detector
         self.location_weight = location_weight
         self.whole_image = whole_image
@@ -203,7 +183,7 @@ class PoseletBank(TransformerMixin, BaseEstimator):
         check_option(self.whole_image, "whole_image", ("auto", "linear", "rbf", "svm"))
         check_scalar(self.n_poselets, "n_poselets", Integral, min_val=1)
         check_scalar(self.min_members, "min_members", Integral, min_val=1)
-        for name, low in (("location_weight", 0), ("context", 0), ("alpha", 1e-4)):
+        for name, low in (("margin", 0), ("location_weight", 0), ("context", 0), ("alpha", 1e-4)):
             if not low <= check_scalar(getattr(self, name), name, Real) < np.inf:
                 raise ValueError(f"{name} must be at least {low}, got {getattr(self, name)}.")
 
@@ -276,9 +256,9 @@ class PoseletBank(TransformerMixin, BaseEstimator):
         rng: np.random.Generator,
     ) -> list[PoseletResponse]:
         ranks = stratified_ranks(actions, rng)
-        features, size = self._fit_features(people, ranks, rng)
+        features, size = fit_features(self.features, people, self.context, ranks, rng)
         is_cheap = not getattr(features, "expensive", False)
-        may_mirror = is_cheap if isinstance(self.mirror, str) else bool(self.mirror != False)  # noqa: E712
+        may_mirror = is_cheap if isinstance(self.mirror, str) else bool(self.mirror)
         read = partial(read_views, features, size, self.context, may_mirror)
         crops, described = map(
             list, zip(*self._map(map_samples, read, people, "Features"), strict=True)
@@ -312,7 +292,7 @@ class PoseletBank(TransformerMixin, BaseEstimator):
             for dense, fold in zip(views.maps, views.folds, strict=True)
         ]
         final = [t.copy() for t in templates[-1]], biases[-1].copy(), whole_image
-        self._respond = _Responder(features, size, self.context, shape, projection, *final)
+        self._respond = Responder(features, size, self.context, shape, projection, *final)
         self.features_ = features
         self.layout_ = PoseletLayout(
             classes=classes.copy(),
@@ -328,8 +308,8 @@ class PoseletBank(TransformerMixin, BaseEstimator):
         self._estimate_joints = fit_joint_estimator(parts, views.joints, maps, self.location_weight)
 
         responses = [
-            PoseletResponse(*response, crops[image].box, self.layout_)
-            for *response, image in zip(maps, action_scores, images, strict=True)
+            PoseletResponse(own, scores, crops[image].box, self.layout_)
+            for own, scores, image in zip(maps, action_scores, images, strict=True)
         ]
         for image, mirror in zip(mirrored, responses[len(people) :], strict=True):
             responses[image] = replace(responses[image], mirror=mirror)
@@ -339,22 +319,6 @@ class PoseletBank(TransformerMixin, BaseEstimator):
         return mapper(
             function, items, n_jobs=self.n_jobs, verbose=self.verbose, description=description
         )
-
-    def _fit_features(
-        self, people: list[Person], ranks: np.ndarray, rng: np.random.Generator
-    ) -> tuple[Any, tuple[int, int]]:
-        features = PatchFeatures() if self.features is None else clone(self.features, safe=False)
-        size = check_pair(getattr(features, "size", DEFAULT_SIZE), "The features' size", MIN_SIDE)
-        if hasattr(features, "load"):
-            features.load()  # So that a missing network is not blamed on the first sample.
-        if hasattr(features, "fit"):
-            step = -(-len(people) // _N_FEATURE_IMAGES)
-            chosen = [None if rank % step else p for p, rank in zip(people, ranks, strict=True)]
-            read = partial(read_pixels, size, self.context)
-            pictures = map_samples(read, chosen, n_jobs=self.n_jobs)
-            pictures = [pixels for pixels in pictures if pixels is not None]
-            features.fit(pictures, random_state=int(rng.integers(2**31)))
-        return features, size
 
     def _fit_parts(
         self, views: TrainingViews, skeleton: Skeleton, rng: np.random.Generator
@@ -368,6 +332,7 @@ class PoseletBank(TransformerMixin, BaseEstimator):
             views,
             n_poselets=self.n_poselets,
             min_members=self.min_members,
+            margin=self.margin,
             detector=self.detector,
             location_weight=self.location_weight,
         )
@@ -410,4 +375,7 @@ class PoseletBank(TransformerMixin, BaseEstimator):
         if hasattr(self.features_, "load"):
             self.features_.load()
         results = self._map(map_samples, self._respond, people, "Responses")
-        return track_files((PoseletResponse(*result, self.layout_) for result in results), people)
+        responses = (
+            PoseletResponse(maps, scores, box, self.layout_) for maps, scores, box in results
+        )
+        return track_files(responses, people)

@@ -92,6 +92,13 @@ class LatentPoseClassifier(ClassifierMixin, BaseEstimator):
     ['run']
     """
 
+    # These are None after fitting a plain array.
+    layout_: Any
+    appearance_: Any
+    pairwise_: Any
+    root_: Any
+    _search: Any
+
     def __init__(
         self,
         C: float = 1.0,
@@ -148,7 +155,7 @@ class LatentPoseClassifier(ClassifierMixin, BaseEstimator):
         if holds_responses(X):
             X = check_responses(X)
             for stale in ("n_features_in_", "feature_names_in_"):
-                vars(self).pop(stale, None)
+                self.__dict__.pop(stale, None)
         else:
             X, y = validate_data(self, X, y, dtype=np.float64)
         classes, actions = check_labels(y, len(X))

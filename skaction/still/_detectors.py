@@ -9,8 +9,6 @@ from skaction._kernel import kernel
 from skaction._linear import linear_svms
 
 N_FOLDS = 5
-_CONTRAST = 0
-_BGW = 1
 _N_BACKGROUND = 4000
 _SHRINKAGE = 0.5  # Added to LDA's covariance, as a share of its mean variance.
 _SVM_C = 50  # For windows whose mean squared distance from their mean is 1.
@@ -135,12 +133,11 @@ def train_detectors(
     shares = (positives / np.maximum(positives.sum(axis=1, keepdims=True), 1)).astype(np.float32)
     rows = rows - background.mean
     if detector == "lda":
-        weights = background.whiten(shares @ rows - _CONTRAST * rows.mean(axis=0))
+        weights = background.whiten(shares @ rows)
     else:
         negatives = (is_other_action & in_training).reshape(-1, len(rows))
         negatives = np.hstack([negatives, negatives[:, background.views]])
-        costs = negatives * np.r_[np.ones(len(rows)), np.full(len(background.rows), _BGW)]
-        costs /= np.maximum(costs.sum(axis=1, keepdims=True), 1)
+        costs = negatives / np.maximum(negatives.sum(axis=1, keepdims=True), 1)
         costs[:, : len(rows)] += shares
         costs *= _SVM_C
         X = np.vstack([rows, background.rows]) / np.float32(np.sqrt(background.variance))

@@ -84,9 +84,9 @@ class HOGFeatures(BaseEstimator):
         )
 
     def describe(self, image: np.ndarray) -> Description:
-        """Return the map, and the same map as the one vector of the whole image."""
+        """Return the map, and as the whole image's vectors the map at three resolutions."""
         dense = self(image)
-        return dense, [dense.ravel()]
+        return dense, [dense, pool(dense, 6, 4), pool(dense, 3, 1)]
 
     def orientation_weights(self, template: np.ndarray) -> np.ndarray:
         """Sum a template's weights (rows, columns, channels) for each orientation."""

@@ -167,7 +167,7 @@ def _normalise_blocks(cells: np.ndarray, size: int, floor: float) -> np.ndarray:
 
 def cell_histograms(pixels: np.ndarray, cell: int, n_bins: int, signed: bool) -> np.ndarray:
     """Return the orientation histograms of `pixels` (height, width, 1 or 3), with their ring."""
-    rows = np.require(pixels, requirements="CW").reshape(len(pixels), -1)
+    rows = np.require(pixels, requirements=["C", "W"]).reshape(len(pixels), -1)
     return _cell_histograms(rows, pixels.shape[2], int(cell), int(n_bins), bool(signed))
 
 

@@ -156,7 +156,7 @@ class PoseSearch:
         potentials = appearance, tables, np.ptp(pairwise, axis=(2, 3)), roots.reshape(n_actions, -1)
         return cls(
             tuple(np.array(indices, dtype=np.intp) for indices in tree),
-            tuple(np.require(values, float32, "CW") for values in potentials),
+            tuple(np.require(values, float32, ["C", "W"]) for values in potentials),
         )
 
     def __call__(self, images: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

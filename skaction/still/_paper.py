@@ -5,10 +5,13 @@ from typing import Any
 from skaction.still._features import HOGFeatures
 
 TRANSFORMER: dict[str, Any] = {
-    "features": HOGFeatures(),
+    "features": HOGFeatures(orientations=18, signed=True),
+    "n_poselets": 16,
+    "margin": 0.3,
     "detector": "svm",
     "whole_image": "svm",
     "location_weight": 0.0,
     "require_joints": True,
 }
-CLASSIFIER: dict[str, Any] = {"shrink_to": "zero"}
+# The classifier's defaults are the paper's but for the centre of the penalty: see `shrink_to`.
+CLASSIFIER: dict[str, Any] = {}

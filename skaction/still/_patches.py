@@ -112,7 +112,7 @@ def _colour_rows(pixels: np.ndarray, scale: np.ndarray) -> np.ndarray:
     out = np.ones((n_rows * n_columns, _N_COLOUR + 1), float32)
     for cell in range(len(out)):
         y, x = cell // n_columns, cell % n_columns
-        s0 = s1 = s2 = q0 = q1 = q2 = 0
+        s0 = s1 = s2 = q0 = q1 = q2 = np.int64(0)
         for i in range(_CELL):
             for j in range(_CELL):
                 row, at = uintp(_CELL * y + i), 3 * (_CELL * x + j)
@@ -275,7 +275,7 @@ class PatchFeatures(BaseEstimator):
             check_is_fitted(self)
         image = _check_pixels(image)
         rows = self._textures(image), _shapes(image)
-        local = np.empty((2, len(rows[0]), self._projections[0][0].shape[1]), float32)
+        local: np.ndarray = np.empty((2, len(rows[0]), self._projections[0][0].shape[1]), float32)
         for out, raw, (axes, offset) in zip(local, rows, self._projections, strict=True):
             np.matmul(raw, axes, out=out)
             out -= offset
@@ -296,7 +296,7 @@ class PatchFeatures(BaseEstimator):
 
 
 def _check_pixels(image: Any) -> np.ndarray:
-    image = np.require(image, requirements="CW")
+    image = np.require(image, requirements=["C", "W"])
     if image.dtype != np.uint8 or image.shape[2:] != (3,) or min(image.shape[:2]) < 4 * _CELL:
         raise ValueError(
             f"PatchFeatures takes uint8 RGB pictures of at least {4 * _CELL} pixels a side, got "

@@ -1,5 +1,6 @@
 """Find the poselets of one part, from joints where there are any and else from appearance."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,10 +10,10 @@ from skaction._linear import k_means, principal_axes
 from skaction.still._detectors import Background, score_maps, train_detectors, windows
 from skaction.still._training import TrainingViews
 
-_WINDOW_MARGIN = 0.15  # Added to the usual extent of a part's joints, as a share of the picture.
-_MAX_WINDOW_CELLS = 48
+_MAX_WINDOW_CELLS = 80
 _N_APPEARANCE_AXES = 16
 _MIN_SPREAD = 0.05  # Of a poselet's place, as a share of the picture.
+_RELOCATION_WEIGHT = np.float32(0.3)  # Of the location prior, when a window is moved.
 _PRIOR_MEMBERS = 5  # How many members the spread of the whole part counts for.
 
 
@@ -34,7 +35,11 @@ def window_centres(cells: np.ndarray, shape: ArrayLike, grid: tuple[int, ...]) -
 
 
 def _place_windows(
-    points: np.ndarray, is_annotated: np.ndarray, region: np.ndarray, grid: tuple[int, ...]
+    points: np.ndarray,
+    is_annotated: np.ndarray,
+    region: np.ndarray,
+    margin: float,
+    grid: tuple[int, ...],
 ) -> tuple[tuple[int, int], np.ndarray]:
     """Choose the part's window, and its cell in each view: on its joints, or the usual one."""
     centres = np.tile(region.reshape(2, 2).mean(axis=0), (len(points), 1))
@@ -43,7 +48,7 @@ def _place_windows(
         low, high = (f(points[is_annotated], axis=1) for f in (np.nanmin, np.nanmax))
         centres[:] = np.median((low + high) / 2, axis=0)
         centres[is_annotated] = (low + high) / 2
-        extent = np.median(high - low, axis=0) + _WINDOW_MARGIN
+        extent = np.median(high - low, axis=0) + margin
     sides = extent[::-1].clip(0, 1) * grid
     sides *= min(1, np.sqrt(_MAX_WINDOW_CELLS / sides.prod()))
     height, width = np.rint(sides).clip(1, grid).astype(int).tolist()
@@ -119,20 +124,23 @@ def fit_part(
     *,
     n_poselets: int,
     min_members: int,
+    margin: float,
     detector: str,
     location_weight: float,
 ) -> Part:
     """Cluster a part's windows and train a detector for each cluster.
 
-    `task` is the part's joints, its usual region and a seed. A view without the part's joints starts at the usual place, and is then moved to
-    wherever a poselet of its action, trained without it, scores best.
+    `task` is the part's joints, its usual region and a seed. A view without the part's joints
+    starts at the usual place, and is then moved to wherever a poselet of its action, trained
+    without it, scores best.
     """
     joints, region, seed = task
     rng = np.random.default_rng(seed)
     grid, everyone = views.maps.shape[1:3], np.arange(len(views.maps))
     points = views.joints[:, list(joints)]
     is_annotated = has_part(views.joints, joints)
-    shape, cells = _place_windows(points, is_annotated, np.array(region or (0, 0, 1, 1)), grid)
+    region = np.array(region or (0, 0, 1, 1))
+    shape, cells = _place_windows(points, is_annotated, region, margin, grid)
     background = Background.sample(views.maps, shape, rng)
     rows = windows(views.maps, everyone, cells, shape)
 
@@ -153,7 +161,7 @@ def fit_part(
 
     templates, biases, priors = train()
     movable = np.flatnonzero(~is_annotated & ~is_other_action.all(axis=0))
-    for _ in range(N_RELOCATE if len(movable) else 0):
+    if len(movable):
         sizes, folds = np.bincount(poselets[poselets >= 0]), views.folds
         for view in movable:
             own, fold = np.flatnonzero(~is_other_action[:, view]), folds[view]
@@ -171,10 +179,6 @@ def fit_part(
     return Part(templates, biases, priors, actions, poselets, cells)
 
 
-N_RELOCATE = 1
-_RELOCATION_WEIGHT = np.float32(0.3)
-
-
-def has_part(joints: np.ndarray, part: tuple[int, ...]) -> np.ndarray:
+def has_part(joints: np.ndarray, part: Sequence[int]) -> np.ndarray:
     """Tell which samples have at least half of a part's joints."""
     return 2 * np.isfinite(joints[:, list(part), 0]).sum(axis=1) >= len(part)

@@ -17,7 +17,7 @@ _CHUNK = 256
 GLOBAL_UNIT = 0.05
 _SCORE_UNIT = 0.02
 _BIAS_UNIT = 0.05
-_BIN_UNIT = 0.03
+_BIN_UNIT = 0.01
 
 # The model that a bank suggests: the action's whole-image score plus each part's best
 # poselet, with another action's poselets at a disadvantage.
@@ -58,7 +58,7 @@ class PoseFeatures:
         """Where the biases, the bins and the root's cells begin, and where they end."""
         n_poselets, n_bins = len(self.layout.poselet_part), self.displacement_bins[-1, -1] + 1
         sizes = n_poselets, n_poselets, len(self.layout.parents) * n_bins, np.prod(self.layout.grid)
-        return np.cumsum(sizes)
+        return np.array(sizes).cumsum()
 
     def unpack(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Return the appearance, pairwise and root potentials, as `PoseSearch` takes them."""
@@ -99,7 +99,7 @@ class PoseFeatures:
         y, x = np.divmod(cells, n_columns)
         places = bins[y - y[..., parents] + n_rows - 1, x - x[..., parents] + n_columns - 1]
         places += edges[1] + np.arange(len(parents)) * (bins[-1, -1] + 1)
-        indices = poselets, edges[0] + poselets, np.where(is_root, edges[2] + cells, places)
+        kinds = poselets, edges[0] + poselets, np.where(is_root, edges[2] + cells, places)
 
         values = np.zeros((*cells.shape[:2], 3, len(parents)), np.float32)
         if "appearance" in self.potentials:
@@ -109,7 +109,7 @@ class PoseFeatures:
             values[:, :, 1] = _BIAS_UNIT
         is_on = np.where(is_root, "root" in self.potentials, "pairwise" in self.potentials)
         values[:, :, 2] = _BIN_UNIT * is_on
-        indices = np.concatenate(indices, axis=2, dtype=np.int32)
+        indices = np.concatenate(kinds, axis=2, dtype=np.int32)
         return indices, values.reshape(indices.shape)
 
     def of_best_poses(

@@ -145,7 +145,7 @@ def solve(
     n_slots = _N_CACHED_POSES if infer else 1
     indices, values = (np.repeat(array[:, :, None], n_slots, axis=2) for array in poses)
     values = values.astype(np.float32, copy=False)
-    problem = np.require(X, float, "CW"), indices, values
+    problem = np.require(X, float, ["C", "W"]), indices, values
     duals = np.zeros(indices.shape[:3])
     duals[samples, y, 0] = costs
     objectives = [lowest]

@@ -2,17 +2,25 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from sklearn.base import clone
 
+from skaction._checks import check_pair
 from skaction._linear import principal_axes
 from skaction._mirror import mirrored_classes
-from skaction.io import Crop
+from skaction.io import Crop, Person
+from skaction.io._samples import naming_sample
+from skaction.io._validation import MIN_SIDE
 from skaction.still._detectors import N_FOLDS
+from skaction.still._features import DEFAULT_SIZE
+from skaction.still._patches import PatchFeatures
 from skaction.still._skeleton import Skeleton, face_camera, swap_sides
-from skaction.still._views import View
+from skaction.still._views import View, crop_with_context
 from skaction.still._whole_image import survives_mirroring
 
+_N_FEATURE_IMAGES = 128  # Features that learn do so from this many pictures.
 _MAX_CHANNELS = 48  # A map with more is projected on its principal axes.
 _MAX_MIRROR_IMAGES = 1024
 _MAX_PROJECTION_VIEWS = 256
@@ -32,6 +40,23 @@ class TrainingViews:
     def folds(self) -> np.ndarray:
         """Stratified folds, in which an image and its mirror image stay together."""
         return self.ranks % N_FOLDS
+
+
+def fit_features(
+    features: Any, people: list[Person], context: float, ranks: np.ndarray, rng: np.random.Generator
+) -> tuple[Any, tuple[int, int]]:
+    """Return a copy of `features` that is ready for use, and the size of picture it takes."""
+    features = PatchFeatures() if features is None else clone(features, safe=False)
+    size = check_pair(getattr(features, "size", DEFAULT_SIZE), "The features' size", MIN_SIDE)
+    if hasattr(features, "load"):
+        features.load()  # So that a missing network is not blamed on the first sample.
+    if hasattr(features, "fit"):
+        pictures = []
+        for index in np.flatnonzero(ranks % -(-len(people) // _N_FEATURE_IMAGES) == 0).tolist():
+            with naming_sample(index, people[index]):
+                pictures.append(crop_with_context(people[index], size, context).pixels)
+        features.fit(pictures, random_state=int(rng.integers(2**31)))
+    return features, size
 
 
 def check_same_shapes(views: list[list[View]]) -> None:

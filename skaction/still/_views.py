@@ -39,11 +39,6 @@ def make_view(features: Any, pixels: np.ndarray) -> View:
     return view
 
 
-def read_pixels(size: tuple[int, int], context: float, person: Person | None) -> np.ndarray | None:
-    """Return a person's picture; `None` holds the place of a sample that is not wanted."""
-    return None if person is None else crop_with_context(person, size, context).pixels
-
-
 def read_views(
     features: Any, size: tuple[int, int], context: float, mirror: bool, person: Person
 ) -> tuple[Crop, list[View]]:

@@ -9,6 +9,7 @@ from scipy.sparse import csr_matrix
 
 from skaction.motion._engine import Step
 from skaction.motion._explain import step_counts
+from skaction.timeline._gate import Gate
 from skaction.timeline._hmm import Viterbi, build_chain
 from skaction.timeline._interval import Interval
 
@@ -16,9 +17,12 @@ from skaction.timeline._interval import Interval
 _IDLE_SHARE = 0.03
 # Log likelihoods per second: of an action while nothing moves, of idle time while something
 # does, and the weight and the cap of the classifier's log odds between actions.
-_PAUSE, _IGNORE, _ODDS, _MAX_ODDS = -16.0, -30.0, 8.0, 5.0
+_PAUSE, _IGNORE, _ODDS, _MAX_ODDS = -20.0, -30.0, 4.0, 5.0
 _MAX_LAG = 10.0  # Seconds after which a step is settled, whatever may follow.
 _BEAM = 40.0
+
+#: An interval, with its counts (1, n_cells) and the index of its class.
+Found = tuple[Interval, csr_matrix, int]
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +33,7 @@ class Script:
     durations: np.ndarray  # Mean seconds.
     stages: np.ndarray
     transitions: np.ndarray
-    threshold: float  # The least evidence of an interval.
+    gate: Gate | None = None
 
 
 class Decoder:
@@ -65,8 +69,8 @@ class Decoder:
         self._since: float | None = None
         self._counts = np.zeros(len(classifier.cell_weights_), np.float32)
 
-    def push(self, step: Step, origin: float) -> list[tuple[Interval, float]]:
-        """Take a step of a video that began at `origin`; return intervals with their evidence."""
+    def push(self, step: Step, origin: float) -> list[Found]:
+        """Take a step of a video that began at `origin`, and return the intervals it settles."""
         counts = step_counts(self._classifier, step)
         self.probabilities = self._classifier._probabilities(self._classifier._evidence(counts))[0]
         self.is_moving = step.activity > self._least_activity
@@ -80,11 +84,11 @@ class Decoder:
         self._pending.append((origin + (not is_first) * (step.seconds - self._period / 2), counts))
         return self._settle(self._viterbi.push(self._period * emission[self._actions]))
 
-    def flush(self, end: float) -> list[tuple[Interval, float]]:
+    def flush(self, end: float) -> list[Found]:
         """Return the remaining intervals of a video that ends at `end`."""
         return self._settle(self._viterbi.flush()) + self._close(end)
 
-    def _settle(self, states: list[int]) -> list[tuple[Interval, float]]:
+    def _settle(self, states: list[int]) -> list[Found]:
         found = []
         for action in self._actions[states]:
             start, counts = self._pending.popleft()
@@ -95,17 +99,14 @@ class Decoder:
                 self._counts[counts.indices] += counts.data
         return found
 
-    def _close(self, stop: float) -> list[tuple[Interval, float]]:
+    def _close(self, stop: float) -> list[Found]:
         """Judge the current interval as a whole, as `predict` judges a clip."""
         if self._action == self._idle or self._since is None:
             return []
-        evidence = self._classifier._evidence(csr_matrix(self._counts[None]))
+        counts, k = csr_matrix(self._counts[None]), self._script.classes[self._action]
         self._counts[:] = 0
-        k = self._script.classes[self._action]
-        if evidence[0, k] <= self._script.threshold:
+        if self._script.gate and not self._script.gate.admits(counts, k):
             return []
         label = self._classifier.classes_.tolist()[k]
-        score = float(self._classifier._probabilities(evidence)[0, k])
-        return [
-            (Interval(self._video, float(self._since), float(stop), label, score), evidence[0, k])
-        ]
+        score = float(self._classifier._probabilities(self._classifier._evidence(counts))[0, k])
+        return [(Interval(self._video, float(self._since), float(stop), label, score), counts, k)]

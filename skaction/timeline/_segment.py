@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import pairwise
 from numbers import Real
-from statistics import NormalDist
 from typing import Any
 
 import numpy as np
@@ -14,17 +13,18 @@ from sklearn.utils import check_scalar
 from skaction._model import unwrap
 from skaction._parallel import progress, single_blas_thread
 from skaction.io import Clip, DamagedVideoError, check_clips
-from skaction.io._samples import naming_file, source_path
+from skaction.io._samples import naming_file, naming_sample, source_path
 from skaction.io._validation import MIN_SIDE, check_clip
 from skaction.motion._engine import Engine, Settings
 from skaction.motion._explain import fitted_settings
-from skaction.timeline._decoder import Decoder, Script
+from skaction.timeline._decoder import Decoder, Found, Script
+from skaction.timeline._gate import fit_gate
 from skaction.timeline._interval import Interval, by_video
 from skaction.timeline._windows import BACKGROUND
 
 # What is assumed before any interval is seen; it counts as one observation.
 _USUAL_DURATION = 2.0
-_USUAL_SHARE_TO_IDLE = 0.8
+_USUAL_SHARE_TO_IDLE = 0.95
 _MAX_STAGES = 8
 _SHORTEST_PAUSE = 0.5  # Coded intervals that lie closer follow one another directly.
 
@@ -55,7 +55,8 @@ class Segmenter(BaseEstimator):
     transitions_ : ndarray of shape (n_labels, n_labels)
         Probability of each next label (column) when one (row) ends.
     threshold_ : float
-        The evidence that an interval needs; minus infinity without background footage.
+        The score that an interval needs, on a scale from background (0) to its action (1).
+        It is minus infinity if there was no background footage, or it gave few enough alarms.
 
     Examples
     --------
@@ -100,13 +101,18 @@ class Segmenter(BaseEstimator):
         settings, classifier = parts_of(self.model)
         script = _learn_script(classifier.classes_, intervals, self.min_duration, settings)
         if background is not None:
-            evidence, hours = [], 0.0
-            for clip in check_clips(background, MIN_SIDE):
+            alarms: list[Found] = []
+            hours = 0.0
+            for index, clip in enumerate(check_clips(background, MIN_SIDE)):
                 engine = Engine(settings)
-                evidence += [value for _, value in _decode(engine, classifier, script, clip)]
+                with naming_sample(index, clip):
+                    alarms += _decode(engine, classifier, script, clip)
                 hours += engine.n_frames / settings.fps / 3600
-            script = replace(script, threshold=_threshold(np.array(evidence), rate * hours))
-        self._script, self.threshold_ = script, script.threshold
+            if len(alarms) > rate * hours:
+                _, counts, classes = zip(*alarms, strict=True)
+                script = replace(script, gate=fit_gate(classifier, counts, classes, rate * hours))
+        self._script = script
+        self.threshold_ = script.gate.threshold if script.gate else -np.inf
         self.labels_ = [*classifier.classes_[script.classes].tolist(), None]
         self.durations_, self.transitions_ = script.durations, script.transitions
         return self
@@ -162,25 +168,13 @@ def _learn_script(
             stages[action] = max(stages[action], int(min(fitting, most)))
     stages[idle] = 1
     durations = np.maximum(durations, 2 * stages * settings.period)
-    return Script(kept, durations, stages, counts / counts.sum(axis=1, keepdims=True), -np.inf)
-
-
-def _threshold(evidence: np.ndarray, allowed: float) -> float:
-    """Return the evidence that at most `allowed` of the false intervals exceed.
-
-    A few minutes of footage cannot show a rate of a few an hour, so a normal tail extends them.
-    """
-    if len(evidence) <= allowed:
-        return -np.inf
-    seen = np.sort(evidence)[::-1][int(allowed)]
-    tail = evidence.mean() + evidence.std() * NormalDist().inv_cdf(1 - allowed / len(evidence))
-    return float(max(seen, tail))
+    return Script(kept, durations, stages, counts / counts.sum(axis=1, keepdims=True))
 
 
 def _decode(
     engine: Engine, classifier: Any, script: Script, clip: Clip, verbose: int = 0
-) -> Iterator[tuple[Interval, float]]:
-    """Yield a clip's intervals with their evidence; before an error, all that were found."""
+) -> Iterator[Found]:
+    """Yield a clip's intervals; before an error, all that were found."""
     settings, damage = engine.settings, None
     decoder = Decoder(classifier, script, settings.period, source_path(clip))
     reader = settings.read(clip)
@@ -237,7 +231,7 @@ def segment(model: Any, video: Any, *, verbose: int = 0) -> list[Interval]:
         clip = check_clip(video, MIN_SIDE)
     intervals = []
     try:
-        for interval, _ in _decode(Engine(settings), classifier, script, clip, verbose):
+        for interval, *_ in _decode(Engine(settings), classifier, script, clip, verbose):
             intervals.append(interval)
     except DamagedVideoError as error:
         error.intervals = intervals

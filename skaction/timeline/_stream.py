@@ -96,7 +96,7 @@ class StreamRecognizer:
         origin = self._resampler.start or 0.0
         for step in steps:
             with single_blas_thread():
-                events += [interval for interval, _ in self._decoder.push(step, origin)]
+                events += [found[0] for found in self._decoder.push(step, origin)]
             self.time = origin + step.seconds
         return events
 
@@ -110,6 +110,6 @@ class StreamRecognizer:
         """
         events = self._decode(self._engine.flush())
         end = (self._resampler.start or 0.0) + self._engine.n_frames / self._settings.fps
-        events += [interval for interval, _ in self._decoder.flush(end)]
+        events += [found[0] for found in self._decoder.flush(end)]
         self._reset()
         return events

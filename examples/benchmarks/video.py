@@ -1,0 +1,201 @@
+"""Accuracy of the video system.
+
+    python examples/benchmarks/video.py defaults robustness
+
+The experiments are defaults, chomat1999, robustness, few_clips, ablation and cost.
+"""
+
+import sys
+import time
+from collections.abc import Callable
+from functools import cache
+
+import numpy as np
+import protocols
+from PIL import Image
+from sklearn.base import clone
+from sklearn.metrics import balanced_accuracy_score, log_loss
+from sklearn.model_selection import LeaveOneGroupOut, cross_val_score
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.utils import Bunch
+
+from skaction import Clip, HistogramBayesClassifier, MotionEnergyTransformer, presets
+from skaction.datasets import make_gestures, make_walking
+from skaction.io import read_video
+
+REAL = ["weizmann", "direction", "ut_interaction", "arm_gestures", "jhmdb"]
+
+
+def make_model(seed: int = 0, **parameters: object) -> Pipeline:
+    model = make_pipeline(MotionEnergyTransformer(), HistogramBayesClassifier(random_state=seed))
+    for step in model:
+        step.set_params(**{k: v for k, v in parameters.items() if k in step.get_params()})
+    return model
+
+
+def by_group(X: list, y: np.ndarray, groups: np.ndarray) -> Bunch:
+    return Bunch(X=X, y=y, splits=list(LeaveOneGroupOut().split(y, groups=groups)))
+
+
+@cache
+def load(name: str) -> Bunch:
+    """Return the clips `X`, the labels `y` and the `splits` of a real or synthetic data set."""
+    if name in ("walking", "gestures", "circles"):
+        options = {"actions": ["clockwise", "anticlockwise"]} if name == "circles" else {}
+        clips = (make_walking if name == "walking" else make_gestures)(**options, random_state=0)
+        return by_group(clips.data, clips.target, clips.groups)
+    data = protocols.load("weizmann" if name == "direction" else name)
+    if name == "direction":
+        kept = np.flatnonzero(data.columns["direction"] != "")
+        X = [data.paths[i] for i in kept]
+        return by_group(X, data.columns["direction"][kept], data.columns["group"][kept])
+    return Bunch(
+        X=data.paths, y=data.y, splits=data.protocols.get("split") or data.protocols["grouped"]
+    )
+
+
+def held_out(classifier: HistogramBayesClassifier, fields: list, data: Bunch) -> Bunch:
+    """Score all splits' test predictions together. The transformer learns nothing."""
+    truth, probabilities = [], []
+    for train, test in data.splits:
+        fitted = clone(classifier).fit([fields[i] for i in train], data.y[train])
+        probabilities.extend(fitted.predict_proba([fields[i] for i in test]))
+        truth.extend(data.y[test])
+    predicted, confidence = fitted.classes_[np.argmax(probabilities, 1)], np.max(probabilities, 1)
+    gaps = np.bincount((10 * confidence).astype(int).clip(0, 9), confidence - (predicted == truth))
+    return Bunch(
+        accuracy=100 * balanced_accuracy_score(truth, predicted),
+        loss=log_loss(truth, probabilities),
+        calibration=np.abs(gaps).sum() / len(truth),
+    )
+
+
+def report(make: Callable[[int], Pipeline], names: list[str], n_seeds: int) -> None:
+    for name in names:
+        fields = make(0)[0].transform(load(name).X)
+        runs = [held_out(make(seed)[1], fields, load(name)) for seed in range(n_seeds)]
+        accuracy, loss, calibration = np.array([list(run.values()) for run in runs]).T
+        print(
+            f"{name}: {accuracy.mean():.1f} ({accuracy.min():.1f} to {accuracy.max():.1f}), "
+            f"log loss {loss.mean():.2f}, calibration error {calibration.mean():.3f}, "
+            f"peak {protocols.peak_memory():.2f} GB"
+        )
+        del fields
+
+
+def defaults() -> None:
+    report(make_model, [*REAL, "walking", "gestures", "circles"], n_seeds=5)
+
+
+def chomat1999() -> None:
+    names = ["weizmann", "direction", "walking", "gestures"]
+    report(lambda seed: presets.chomat1999(random_state=seed), names, n_seeds=3)
+    print("With every pixel, moving or not:")
+    every = {"motionenergytransformer__moving_only": False}
+    report(lambda seed: presets.chomat1999(random_state=seed).set_params(**every), names[:1], 1)
+
+
+def resized(frames: np.ndarray, factor: float) -> np.ndarray:
+    size = round(factor * frames.shape[2]), round(factor * frames.shape[1])
+    return np.array([Image.fromarray(frame).resize(size, Image.BICUBIC) for frame in frames])
+
+
+def smaller(frames: np.ndarray) -> np.ndarray:
+    """Shrink the picture by 30%, and fill the frame with its edges."""
+    small = resized(frames, 0.7)
+    spare = np.subtract(frames.shape, small.shape)
+    return np.pad(small, np.column_stack([spare // 2, spare - spare // 2]), "edge")
+
+
+def robustness() -> None:
+    """Train on clean Weizmann clips, and test on altered clips of an unseen person."""
+    rng, data = np.random.default_rng(0), load("weizmann")
+    changes = {
+        "40% brightness": lambda v: np.rint(0.4 * v).astype(np.uint8),
+        "noise of sigma 5": lambda v: np.rint(rng.normal(v, 5)).clip(0, 255).astype(np.uint8),
+        "a sixth behind bars": lambda v: v * (np.arange(v.shape[2]) % 24 >= 4)[:, None],
+        "three times the resolution": lambda v: resized(v, 3),
+        "50 fps": lambda v: Clip(read_video(Clip(v, fps=25), fps=50), fps=50),
+        "person 30% smaller": smaller,
+    }
+    models = [make_model().fit([data.X[i] for i in a], data.y[a]) for a, _ in data.splits]
+    truth = np.concatenate([data.y[test] for _, test in data.splits])
+    for name, change in changes.items():
+        predicted = [
+            model.predict([change(read_video(data.X[i]))])[0]
+            for model, (_, test) in zip(models, data.splits, strict=True)
+            for i in test
+        ]
+        print(f"{name}: {100 * balanced_accuracy_score(truth, predicted):.1f}")
+
+
+def few_clips() -> None:
+    """Train on the Weizmann clips of 1, 2, 4 or 8 people, and test on the others, 18 times."""
+    import opponents
+
+    data = load("weizmann")
+    fields = np.array(make_model()[0].transform(data.X))
+    methods = {
+        "skaction": (make_model()[1], fields),
+        "skaction, mirror=True": (make_model(mirror=True)[1], fields),
+    }
+    for opponent in (opponents.flow_svm, opponents.dinov2_frames):
+        features = np.array([opponent(path, None)[0] for path in data.X])
+        methods[opponent.__name__] = opponents.make_classifier(opponent), features
+    people = np.array([test for _, test in data.splits])
+    orders = [np.roll(people[::step], shift, axis=0) for step in (1, -1) for shift in range(9)]
+    for name, (classifier, X) in methods.items():
+        scores = [
+            cross_val_score(
+                classifier, X, data.y, cv=[(o[:n].ravel(), o[n:].ravel()) for o in orders]
+            )
+            for n in (1, 2, 4, 8)
+        ]
+        print(f"{name}: {np.round(100 * np.mean(scores, axis=1), 1)}")
+
+
+def ablation() -> None:
+    """Switch off one mechanism at a time."""
+    context = MotionEnergyTransformer().context
+    variants: dict[str, dict] = {"defaults": {}}
+    variants |= {f"no {off}": {"context": [c for c in context if c != off]} for off in context}
+    others = {
+        "measure": "bounded",
+        "moving_only": False,
+        "n_levels": 1,
+        "n_trees": 1,
+        "pooling": "mean",
+        "mirror": False,
+        "causal": True,
+    }
+    variants |= {f"{key}={value!r}": {key: value} for key, value in others.items()}
+    for variant, parameters in variants.items():
+        row = []
+        for data in map(load, ["weizmann", "ut_interaction", "jhmdb"]):
+            fields = make_model(**parameters)[0].transform(data.X)
+            runs = [held_out(make_model(seed, **parameters)[1], fields, data) for seed in range(3)]
+            row.append(f"{np.mean([run.accuracy for run in runs]):.1f}")
+        print(f"{variant}: {', '.join(row)}")
+
+
+def cost() -> None:
+    """Time nine-fold cross-validation of Weizmann from files, and fit J-HMDB."""
+    jhmdb, data = load("jhmdb"), load("weizmann")
+    train = jhmdb.splits[0][0]
+    began = time.perf_counter()
+    make_model().fit([jhmdb.X[i] for i in train], jhmdb.y[train])
+    print(f"J-HMDB fit: {time.perf_counter() - began:.1f} s, {protocols.peak_memory():.2f} GB")
+
+    import opponents
+
+    began = time.perf_counter()
+    cross_val_score(make_model(), data.X, data.y, cv=data.splits)
+    seconds = time.perf_counter() - began
+    opponents.dinov2_frames(data.X[0], None)
+    theirs = opponents.evaluate(opponents.dinov2_frames, protocols.load("weizmann"))[1]
+    print(f"Weizmann, nine folds: {seconds:.1f} s; dinov2_frames' features: {theirs:.1f} s")
+
+
+if __name__ == "__main__":
+    for experiment in sys.argv[1:]:
+        globals()[experiment]()

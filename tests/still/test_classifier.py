@@ -1,0 +1,56 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from sklearn.datasets import make_classification
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.svm import LinearSVC
+
+from skaction import LatentPoseClassifier, PoseletBank
+from skaction.still._potentials import POTENTIALS
+
+
+@pytest.fixture(scope="module")
+def responses(stills):
+    bank = PoseletBank(mirror=False, random_state=0)
+    return bank.fit_transform(stills.data, stills.target, stills.joints)
+
+
+@pytest.mark.parametrize("C", [0.05, 1])
+def test_without_parts_it_is_liblinears_crammer_singer(C):
+    X, y = make_classification(120, 6, n_informative=4, n_classes=3, random_state=0)
+    ours = LatentPoseClassifier(C, class_weight=None, tol=1e-7, max_iter=10**4).fit(X, y)
+    theirs = LinearSVC(C=C, multi_class="crammer_singer", tol=1e-5).fit(X, y)
+    assert_allclose(ours.coef_, theirs.coef_, atol=5e-3)
+    assert_allclose(ours.intercept_, theirs.intercept_, atol=5e-3)
+
+
+def test_the_objective_falls_and_the_poses_are_inferred_again(responses, stills):
+    parameters = {"C": 20, "shrink_to": "zero", "random_state": 0}
+    with pytest.warns(ConvergenceWarning, match="max_iter=1"):
+        early = LatentPoseClassifier(max_iter=1, **parameters).fit(responses, stills.target)
+    final = LatentPoseClassifier(**parameters).fit(responses, stills.target)
+    history = final.objective_history_
+    assert (np.diff(history) <= 0).all()
+    assert history[-1] < 0.9 * history[0]
+    assert (early._infer(responses)[2] != final._infer(responses)[2]).any()
+
+    is_true = stills.target[:, None] == final.classes_
+    scores = final.decision_function(responses)
+    assert 0 < 20 * ((scores + ~is_true).max(axis=1) - scores[is_true]).sum() < history[-1]
+
+
+@pytest.mark.parametrize("off", POTENTIALS)
+def test_each_potential_can_be_switched_off(responses, stills, off):
+    potentials = tuple(name for name in POTENTIALS if name != off)
+    classifier = LatentPoseClassifier(potentials=potentials).fit(responses, stills.target)
+    for name, attribute in zip(
+        POTENTIALS, ["appearance_", "pairwise_", "root_", "coef_"], strict=True
+    ):
+        assert getattr(classifier, attribute).any() == (name != off)
+
+
+def test_responses_of_another_bank_are_refused(responses, still_model):
+    with pytest.raises(ValueError, match="Sample 0 comes from a different PoseletBank"):
+        still_model[-1].predict(responses)
+    with pytest.raises(ValueError, match="Expected the responses"):
+        still_model[-1].predict(np.zeros((2, 5)))
