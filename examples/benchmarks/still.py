@@ -9,7 +9,9 @@ The first argument is defaults, no_joints, backbone, yang2010 or many.
 import sys
 import time
 from collections import defaultdict
+from typing import ClassVar
 
+import joblib
 import numpy as np
 import protocols
 from sklearn.base import clone
@@ -34,10 +36,21 @@ PAPER_ABLATIONS = {
 }
 
 
+class RememberingBackbone(BackboneFeatures):
+    """The network is frozen, so the folds can share its output."""
+
+    seen: ClassVar[dict] = {}
+
+    def describe(self, image: np.ndarray) -> tuple:
+        if (key := joblib.hash(image)) not in self.seen:
+            self.seen[key] = super().describe(image)
+        return self.seen[key]
+
+
 def make_model(name: str) -> Pipeline:
     if name == "yang2010":
         return presets.yang2010(random_state=0)
-    bank = PoseletBank(BackboneFeatures() if name == "backbone" else None, random_state=0)
+    bank = PoseletBank(RememberingBackbone() if name == "backbone" else None, random_state=0)
     return make_pipeline(bank, LatentPoseClassifier(random_state=0))
 
 

@@ -92,7 +92,7 @@ class LatentPoseDisplay:
         bars.set_yticks(places, [*self.part_names, "whole image"], **LITERAL)
         bars.axvline(0, color="black", lw=0.8)
         bars.use_sticky_edges = False
-        bars.margins(x=0.35)
+        bars.margins(x=0.45)
         bars.set(xlabel="share of the lead", xticks=[], frame_on=False, box_aspect=1.2)
         bars.tick_params(left=False)
         bars.invert_yaxis()

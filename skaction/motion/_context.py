@@ -5,9 +5,9 @@ import itertools
 import numpy as np
 
 from skaction.motion._field import FieldLayout
-from skaction.motion._filters import DIRECTIONS
+from skaction.motion._filters import DIRECTIONS, ORIENTATIONS
 
-CONTEXTS = ("space", "time", "position", "scale")
+CONTEXTS = ("space", "time", "shape", "position", "scale")
 POSITION = ("y_from_centre", "x_from_centre", "y_in_frame")
 
 # A mirror turns "down_right" into "down_left" and back, and reverses "right_vs_left".
@@ -16,6 +16,7 @@ _SQUARE = list(itertools.product((-1, 0, 1), repeat=2))
 _CROSS = [(dy, dx) for dy, dx in _SQUARE if not (dy and dx)]
 
 #: (age, level, dy, dx): analysed frames back, and steps of a quarter of the motion's spread.
+#: The level after the coarsest stands for the static energies.
 Probe = tuple[int, int, int, int]
 
 
@@ -30,27 +31,38 @@ def probe_groups(n_levels: int, context: tuple[str, ...]) -> list[list[Probe]]:
     if "space" in context and "time" in context:
         level = min(1, n_levels - 1)
         groups.append([(age, level, 3 * dy, 3 * dx) for age in (0, 2) for dy, dx in _CROSS])
-    return groups or [[(0, level, 0, 0) for level in levels]]
+    groups = groups or [[(0, level, 0, 0) for level in levels]]
+    if "shape" in context:
+        groups.append([(0, n_levels, 4 * dy, 4 * dx) for dy, dx in _SQUARE])
+    return groups
+
+
+def static_levels(n_levels: int, n_channels: int) -> list[int]:
+    """Return the coarsest levels, as many as have four static energies in `n_channels`."""
+    return [max(level, 0) for level in range(n_levels - n_channels // 4, n_levels)]
 
 
 def make_layout(
-    groups: list[list[Probe]], has_sums: bool, has_position: bool, fingerprint: str
+    n_levels: int, context: tuple[str, ...], n_channels: int, fingerprint: str
 ) -> FieldLayout:
-    """Name the columns of these probes, and find the map that mirrors them."""
-    channels = [f"{a}_{word}_{b}" for word in ("vs", "and")[: 1 + has_sums] for a, b in DIRECTIONS]
+    """Name the columns of a field, and find the map that mirrors them."""
+    groups = probe_groups(n_levels, context)
+    moving = [f"{a}_{word}_{b}" for word in ("vs", "and") for a, b in DIRECTIONS]
+    channels = [[f"level{level}_{name}" for name in moving] for level in range(n_levels)]
+    channels.append([f"static{i}_{angle}deg" for i in range(2) for angle in ORIENTATIONS])
     names: list[str] = []
     columns, signs, edges = [], [], [0]
     for number, group in enumerate(groups):
         for age, level, dy, dx in group:
-            twin = edges[-1] + len(channels) * group.index((age, level, dy, -dx))
+            twin = edges[-1] + n_channels * group.index((age, level, dy, -dx))
             place = f"_group{number}_t{-age:+d}_y{dy:+d}_x{dx:+d}"
             is_alone = len(groups) == 1 and not (age or dy or dx)
-            for c, channel in enumerate(channels):
-                names.append(f"level{level}_{channel}{'' if is_alone else place}")
+            for c, channel in enumerate(channels[level][:n_channels]):
+                names.append(f"{channel}{'' if is_alone else place}")
                 columns.append(twin + c - c % 4 + _MIRRORED_ORIENTATION[c % 4])
-                signs.append(-1 if c == 0 else 1)
+                signs.append(-1 if c == 0 and level < n_levels else 1)
         edges.append(len(names))
-    for name in POSITION if has_position else ():
+    for name in POSITION if "position" in context else ():
         columns.append(len(names))
         signs.append(-1 if name.startswith("x") else 1)
         names.append(name)

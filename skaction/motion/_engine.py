@@ -10,7 +10,7 @@ import numpy as np
 from skaction.io import FrameReader
 from skaction.io._validation import MIN_SIDE
 from skaction.motion import _points
-from skaction.motion._context import POSITION, make_layout, probe_groups
+from skaction.motion._context import POSITION, make_layout, probe_groups, static_levels
 from skaction.motion._field import FieldLayout
 from skaction.motion._filters import N_TAPS, RADIUS
 from skaction.motion._triads import ALL, BOUNDED, MOVING, RATIO, Pyramid
@@ -39,9 +39,12 @@ class Settings:
     @cached_property
     def layout(self) -> FieldLayout:
         values = ", ".join(f"{name}={getattr(self, name)!r}" for name in self.__annotations__)
-        groups = probe_groups(self.n_levels, self.context)
-        has_sums, has_position = self.measure == "energy", "position" in self.context
-        return make_layout(groups, has_sums, has_position, f"a field with {values}")
+        return make_layout(self.n_levels, self.context, self.n_channels, f"a field with {values}")
+
+    @property
+    def n_channels(self) -> int:
+        """Measures per level."""
+        return 8 if self.measure == "energy" else 4
 
     @property
     def period(self) -> float:
@@ -91,7 +94,10 @@ class Engine:
         self.max_rank, self.n_frames, self._n_steps = np.inf, 0, 0
         self._probes = np.concatenate(probe_groups(settings.n_levels, settings.context))
         self._measure = MEASURES[settings.measure]
-        self._output = MOVING if self._measure == MOVING else ALL
+        has_shape, levels = "shape" in settings.context, range(settings.n_levels)
+        self._static = static_levels(len(levels), settings.n_channels) if has_shape else []
+        is_moving = self._measure == MOVING
+        self._outputs = [MOVING if is_moving and k not in self._static else ALL for k in levels]
         self._delay = 1 if settings.causal else RADIUS
 
     def _allocate(self, height: int, width: int) -> None:
@@ -99,10 +105,10 @@ class Engine:
         self.grid = height // size, width // size
         self._frames = np.empty((N_TAPS, height, width), np.uint8)
         self._pyramid = Pyramid(height, width, n_levels, self.settings.causal)
-        self._levels = [self._pyramid.new_output(k, self._output) for k in range(n_levels)]
-        self._pooled = np.empty((n_levels, 4 * self._output, *self.grid), np.float32)
-        n_slots, n_channels = self._probes[:, 0].max() + 1, 8 if self._measure == MOVING else 4
-        self._history = np.empty((n_slots, n_levels, *self.grid, n_channels), np.float32)
+        self._levels = [self._pyramid.new_output(*level) for level in enumerate(self._outputs)]
+        self._pooled = np.empty((n_levels, 4 * ALL, *self.grid), np.float32)
+        shape = (self._probes[:, 0].max() + 1, n_levels + 1, *self.grid, self.settings.n_channels)
+        self._history = np.zeros(shape, np.float32)
 
     def push(self, frame: np.ndarray) -> list[Step]:
         """Take the next grey frame at the working size, and return the step it completes."""
@@ -137,11 +143,14 @@ class Engine:
     def _analyse(self, window: np.ndarray, frame_number: int) -> Step:
         self._pyramid.load(self._frames, window)
         for level, energies in enumerate(self._levels):
-            self._pyramid.filter(level, self._output, energies)
+            self._pyramid.filter(level, self._outputs[level], energies)
             _points.pool(energies, level, self.settings.cell_size, self._pooled[level])
         pooled = self._pooled.reshape(*self._pooled.shape[:2], -1)
         newest = self._history[self._n_steps % len(self._history)]
-        _points.normalise(pooled, self._measure, newest.reshape(len(pooled), pooled.shape[2], -1))
+        newest = newest.reshape(len(newest), pooled.shape[2], -1)
+        _points.normalise(pooled, self._measure, newest)
+        for i, level in enumerate(self._static):
+            _points.normalise_static(pooled[level, 8:], 4 * i, newest[-1])
         weights, activity = _points.find_motion(pooled)
         cells, ranks = self._choose(weights if self.settings.moving_only else np.ones_like(weights))
         measures = self._describe(cells, weights.reshape(self.grid))

@@ -9,4 +9,10 @@ TRANSFORMER: dict[str, Any] = {
     "step": 1,
     "max_points": 40_000,
 }
-CLASSIFIER: dict[str, Any] = {"cells": "grid", "pooling": "mean", "alpha": 1.0, "mirror": False}
+CLASSIFIER: dict[str, Any] = {
+    "cells": "grid",
+    "bins": 6,
+    "pooling": "mean",
+    "alpha": 1.0,
+    "mirror": False,
+}

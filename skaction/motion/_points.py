@@ -18,11 +18,11 @@ GOLDEN, _SILVER = 0.6180339887498949, 0.41421356237309515
 @kernel
 def pool(energies: np.ndarray, level: int, cell_size: int, out: np.ndarray) -> None:
     """Average a level's (channels, rows, pitch) over the cells of `out` (channels, h, w)."""
-    n_channels, height, width = out.shape
+    _, height, width = out.shape
     side = max(cell_size >> level, 1)
     line = np.empty(energies.shape[2], np.float32)
     scale = np.float32(1 / side**2)
-    for c in range(n_channels):
+    for c in range(len(energies)):
         for y in range(height):
             top, target = y * cell_size >> level, out[c, y]
             row = energies[c, top]
@@ -71,6 +71,16 @@ def normalise(energies: np.ndarray, measure: int, out: np.ndarray) -> None:
 
 
 @kernel
+def normalise_static(energies: np.ndarray, first: int, out: np.ndarray) -> None:
+    """Write the roots of S (4, cells), as shares of their sum, to four columns of `out`."""
+    total = energies[0] + energies[1] + energies[2] + energies[3]
+    total += _SHARE_OF_PEAK * total.mean() + np.float32(4) * FLOOR
+    for k in range(4):
+        for i in range(len(total)):
+            out[i, uintp(first + k)] = np.sqrt(energies[k, i] / total[i])
+
+
+@kernel
 def total_motion(energies: np.ndarray) -> np.ndarray:
     """Sum each cell's motion energy over two levels, and the part that has no direction."""
     out = np.zeros((2, energies.shape[2]), np.float32)
@@ -113,10 +123,10 @@ def gather(
 ) -> None:
     """Read the `probes` (slot, level, dy, dx) around each cell into a row of `out`.
 
-    `history` is (slots, levels, h, w, channels). Each point reads every level blended with the
-    next coarser one, by its share in `shifts`.
+    `history` is (slots, levels + 1, h, w, channels), with the static energies last. Each point
+    reads a level blended with the next coarser one, by its share in `shifts`.
     """
-    _, n_levels, height, width, n_channels = history.shape
+    _, n_maps, height, width, n_channels = history.shape
     flat, plane = history.ravel(), height * width * n_channels
     for i in range(len(cells)):
         y, x = divmod(cells[i], width)
@@ -125,8 +135,8 @@ def gather(
             level = probes[p, 1]
             place = min(max(y + probes[p, 2], 0), height - 1) * width
             place += min(max(x + probes[p, 3], 0), width - 1)
-            fine = uintp((probes[p, 0] * n_levels + level) * plane + place * n_channels)
-            coarse, first = fine + uintp(plane * (level + 1 < n_levels)), uintp(p * n_channels)
+            fine = uintp((probes[p, 0] * n_maps + level) * plane + place * n_channels)
+            coarse, first = fine + uintp(plane * (level + 2 < n_maps)), uintp(p * n_channels)
             for c in range(n_channels):
                 value = flat[fine + uintp(c)]
                 row[first + uintp(c)] = value + shift * (flat[coarse + uintp(c)] - value)

@@ -78,10 +78,10 @@ class MotionEnergyTransformer(TransformerMixin, BaseEstimator, auto_wrap_output_
         "energy" is the difference and the sum of the roots of R and L, as shares of all motion
         energy at that place. "bounded" is ``(R - L) / (R + L + S)``, and "ratio" the paper's
         ``(R - L) / S``.
-    context : tuple of str, default=("space", "time", "position", "scale")
+    context : tuple of str, default=("space", "time", "shape", "position", "scale")
         What describes a point beside its own measures: its neighbours in space, its recent past,
-        and its position within the motion. "scale" fits the neighbourhood to the size of the
-        motion and blends adjacent levels.
+        the static energies around it, and its position within the motion. "scale" fits the
+        neighbourhood to the size of the motion and blends adjacent levels.
     cell_size : {1, 2, 4, 8}, default=4
         Energies are averaged over squares of this many working pixels a side.
     step : int, default=3

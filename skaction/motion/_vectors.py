@@ -50,7 +50,7 @@ class MotionHistogram(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
     >>> from skaction.datasets import make_walking
     >>> clips = make_walking(n_people=1, n_repeats=1, random_state=0).data
     >>> make_pipeline(MotionEnergyTransformer(), MotionHistogram()).fit_transform(clips).shape
-    (4, 30720)
+    (4, 36864)
     """
 
     def __init__(

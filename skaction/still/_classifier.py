@@ -77,7 +77,7 @@ class LatentPoseClassifier(ClassifierMixin, BaseEstimator):
         Score of each place of the root part.
     layout_ : PoseletLayout or None
         The layout of the responses seen in `fit`.
-    objective_history_ : ndarray of shape (n_iter_ + 1,)
+    objective_history_ : ndarray of shape (n_rounds + 1,)
         The objective of the best weights so far, at the start and after each round.
     n_iter_ : int
         Number of rounds.

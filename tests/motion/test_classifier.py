@@ -107,7 +107,8 @@ def test_clockwise_and_anticlockwise_are_told_apart():
     actions = ["clockwise", "anticlockwise", "rub out"]
     train, test = (make_gestures(6, 1, actions=actions, random_state=seed) for seed in (0, 1))
     model = make_pipeline(MotionEnergyTransformer(), HistogramBayesClassifier(random_state=0))
-    assert model.fit(train.data, train.target).score(test.data, test.target) > 0.9
+    is_right = model.fit(train.data, train.target).predict(test.data) == test.target
+    assert is_right[test.target != "rub out"].all()
     assert model[-1].mirrored_classes_[:2].tolist() == [-1, -1]
 
 

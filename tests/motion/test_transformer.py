@@ -40,18 +40,25 @@ def test_normalise_follows_its_formula(measure):
     assert_allclose(_points.total_motion(energies), totals, rtol=1e-5)
 
 
+def test_static_energies_are_normalised_by_their_sum():
+    energies, out = np.random.default_rng(0).random((4, 35), "f4"), np.zeros((35, 8), "f4")
+    _points.normalise_static(100 * energies, 4, out)
+    total = 100 * energies.sum(axis=0)
+    assert_allclose(out[:, 4:].T, np.sqrt(100 * energies / (total + 0.1 * total.mean() + 4)), 1e-5)
+
+
 def test_gather_and_moments_equal_plain_indexing():
     rng = np.random.default_rng(0)
-    history = rng.random((2, 3, 5, 7, 4), dtype=np.float32)
+    history = rng.random((2, 4, 5, 7, 4), dtype=np.float32)
     probes = np.column_stack(
-        [rng.integers(2, size=9), np.arange(9) % 3, rng.integers(-6, 6, (9, 2))]
+        [rng.integers(2, size=9), np.arange(9) % 4, rng.integers(-6, 6, (9, 2))]
     )
     cells, shifts, out = np.arange(35), rng.random(35, dtype=np.float32), np.empty((35, 36), "f4")
     _points.gather(history, probes, cells, shifts, out)
     for cell, shift, row in zip(cells, shifts, out, strict=True):
         for (slot, level, dy, dx), found in zip(probes, row.reshape(9, 4), strict=True):
             levels = history[slot, :, np.clip(cell // 7 + dy, 0, 4), np.clip(cell % 7 + dx, 0, 6)]
-            expected = (1 - shift) * levels[level] + shift * levels[min(level + 1, 2)]
+            expected = (1 - shift) * levels[level] + shift * levels[level + (level < 2)]
             assert_allclose(found, expected, atol=1e-6)
 
     weights, places = history[0, 0, :, :, 0].copy(), np.indices((5, 7)).reshape(2, -1)
@@ -85,7 +92,9 @@ def test_the_papers_columns_are_named_and_signed():
 
 @pytest.mark.parametrize("measure", ["energy", "ratio"])
 def test_the_mirror_map_gives_the_measures_of_the_mirrored_clip(gestures, measure):
-    transformer = MotionEnergyTransformer(measure=measure, context=("space", "time", "position"))
+    transformer = MotionEnergyTransformer(
+        measure=measure, context=("space", "time", "shape", "position")
+    )
     settings, frames = transformer._settings(), gestures.data[1][:24, :, :, 1]
     step, twin = (list(Engine(settings, True).run(f))[-1] for f in (frames, frames[:, :, ::-1]))
     y, x = np.divmod(twin.cells, 32)
