@@ -11,6 +11,8 @@ from skaction.still._detectors import N_FOLDS
 # Ridge regression is cubic in its rows. Beyond this many, models of one block each are averaged.
 _MAX_BLOCK = 4096
 _MAX_RBF_FEATURES = 2048
+_MAX_RELEVANCE_ROWS = 800
+_LEAST_RELEVANCE = 0.03
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +42,22 @@ def standardise(descriptors: np.ndarray, sizes: list[int]) -> tuple[np.ndarray, 
     scale = np.repeat(scales, sizes).astype(np.float32)
     descriptors *= scale
     return mean, scale
+
+
+def _relevance(
+    descriptors: np.ndarray, sizes: list[int], targets: np.ndarray, ranks: np.ndarray, alpha: float
+) -> np.ndarray:
+    """Return a factor for each column, by how well its run alone predicts left-out images.
+
+    Colour may tell one set of actions apart and be noise in another.
+    """
+    own = np.flatnonzero(ranks % -(-len(ranks) // _MAX_RELEVANCE_ROWS) == 0)
+    shares, targets = np.empty(len(sizes)), targets[own]
+    for i, run in enumerate(np.split(descriptors[own], np.cumsum(sizes)[:-1], axis=1)):
+        left_out = ridge(len(sizes) * (run @ run.T), targets, ranks[own], alpha)[1]
+        explained = 1 - np.square(left_out - targets).sum() / np.square(targets).sum()
+        shares[i] = max(explained, _LEAST_RELEVANCE)
+    return np.repeat(np.sqrt(shares / shares.mean()), sizes).astype(np.float32)
 
 
 def _rbf(a: np.ndarray, b: np.ndarray) -> np.ndarray:
@@ -102,6 +120,9 @@ def fit_whole_image(
         weights, bias, held_out = _fit_svm(descriptors, actions, n_classes, ranks % N_FOLDS, alpha)
     else:
         targets = class_targets(actions, n_classes)
+        factors = _relevance(descriptors, sizes, targets, ranks, alpha)
+        descriptors *= factors
+        scale *= factors
         weights, held_out = _fit_ridge(descriptors, targets, ranks, alpha, method == "rbf")
         bias = np.zeros(n_classes, np.float32)
     centre = held_out.mean()

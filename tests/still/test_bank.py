@@ -7,6 +7,7 @@ from sklearn.pipeline import make_pipeline
 
 from skaction import LatentPoseClassifier, Person, PoseletActivations, PoseletBank, Skeleton
 from skaction.inspection import latent_poses
+from skaction.still._whole_image import fit_whole_image
 
 
 def make_model(**parameters):
@@ -22,6 +23,15 @@ def test_any_share_of_joints_will_do(stills, new_stills, supervision):
     model = make_model().fit(stills.data, stills.target, poseletbank__joints=joints)
     assert model[0].supervision_ == supervision
     assert model.score(new_stills.data, new_stills.target) > 0.55
+
+
+def test_whole_image_vectors_that_are_noise_are_played_down():
+    rng, actions = np.random.default_rng(0), np.arange(100) % 2
+    descriptors = rng.standard_normal((100, 40), dtype=np.float32)
+    descriptors[:, :10] += actions[:, None]
+    model, _ = fit_whole_image("linear", descriptors, [10, 30], actions, np.arange(100), 0.5)
+    assert descriptors[:, :10].var(axis=0).sum() > 0.9
+    assert model.scores(np.r_[np.ones(10), np.zeros(30)]).argmax() == 1
 
 
 def test_the_fitted_poselets_are_described(still_model, new_stills):
