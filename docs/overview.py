@@ -19,7 +19,7 @@ video = make_pipeline(
 figure = plt.figure(figsize=(12, 3.3), layout="constrained")
 left, right = (part.subplots() for part in figure.subfigures(1, 2, width_ratios=[5, 7]))
 LatentPoseDisplay.from_estimator(
-    still, make_stills(1, size=(192, 256), random_state=2).data[0], ax=left
+    still, make_stills(1, size=(192, 256), random_state=1).data[0], ax=left
 )
 clip = make_gestures(1, 1, actions=["zoom in"], size=(256, 192), random_state=2).data[0]
 ProbabilityMapDisplay.from_estimator(

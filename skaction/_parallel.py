@@ -70,6 +70,7 @@ def map_tasks(
     n_jobs: int | None = None,
     verbose: int = 0,
     description: str = "",
+    prefer: str = "threads",
 ) -> list[T]:
     """Return ``[function(item) for item in items]``, computed on `n_jobs` workers."""
     items = list(items)
@@ -78,7 +79,7 @@ def map_tasks(
     with single_blas_thread():
         if n_workers > 1:
             size = min(max(len(items) // (_BATCHES_PER_WORKER * n_workers), 1), _MAX_BATCH)
-            batches = Parallel(n_jobs, prefer="threads", return_as="generator")(
+            batches = Parallel(n_jobs, prefer=prefer, return_as="generator")(
                 delayed(_run_batch)(function, items[i : i + size])
                 for i in range(0, len(items), size)
             )
@@ -93,19 +94,6 @@ def _run_sample(function: Callable[[Any], T], numbered: tuple[int, Any]) -> T:
         return function(numbered[1])
 
 
-def map_samples(
-    function: Callable[[Any], T],
-    samples: Iterable[Any],
-    *,
-    n_jobs: int | None = None,
-    verbose: int = 0,
-    description: str = "",
-) -> list[T]:
+def map_samples(function: Callable[[Any], T], samples: Iterable[Any], **options: Any) -> list[T]:
     """As `map_tasks`, and an error about bad input names the sample that caused it."""
-    return map_tasks(
-        partial(_run_sample, function),
-        enumerate(samples),
-        n_jobs=n_jobs,
-        verbose=verbose,
-        description=description,
-    )
+    return map_tasks(partial(_run_sample, function), enumerate(samples), **options)

@@ -17,6 +17,7 @@ from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV
 from threadpoolctl import threadpool_info
 
+from skaction import MotionEnergyTransformer
 from skaction._parallel import map_tasks
 
 GRIDS = {
@@ -66,6 +67,16 @@ def test_workers_give_the_serial_result(job, backend):
     model, X, y, _, serial = job
     with joblib.parallel_config(backend):
         assert_array_equal(scores_of(model.fit(X, y), X), serial)
+
+
+def test_worker_processes_follow_a_change_of_folder(gestures, tmp_path, monkeypatch):
+    for number in range(2):
+        (folder := tmp_path / str(number)).mkdir()
+        monkeypatch.chdir(folder)
+        write_video("a.mp4", gestures.data[number][10:22])
+        (serial,) = MotionEnergyTransformer().transform(["a.mp4"])
+        fields = MotionEnergyTransformer(n_jobs=2).transform(["a.mp4"] * 48)
+        assert_array_equal(fields[-1].measures, serial.measures)
 
 
 def test_threads_may_predict_at_once(job):

@@ -13,6 +13,7 @@ from skaction.io._image import Size, decode_image
 from skaction.io._limits import MAX_FRAME_GAP, MAX_FRAME_PIXELS, check_pixels
 from skaction.io._pixels import as_pixels, to_uint8, white_level
 from skaction.io._samples import Box, clip_box
+from skaction.io._shrink import shrink_to_grey
 
 # Two frames blend over this many seconds at most; before that the earlier one is held.
 _LONGEST_BLEND = 0.2
@@ -96,6 +97,8 @@ class FrameConverter:
             layout = "gray" if frame.ndim == 2 else "rgb24"
             if layout == self.format and frame.shape[1::-1] == size:
                 return frame
+            if layout != self.format == "gray" and size[1] < len(frame):
+                return shrink_to_grey(frame, *size)
             frame = av.VideoFrame.from_numpy_buffer(np.ascontiguousarray(frame), layout)
         turns = _quarter_turns(frame)
         width, height = size[::-1] if turns % 2 else size

@@ -14,12 +14,12 @@ from skaction._kernel import kernel
 from skaction._parallel import map_tasks
 from skaction.io import check_output_size
 from skaction.io._pixels import white_level
+from skaction.io._shrink import LUMA
 from skaction.io._video import as_clip_pixels
 from skaction.motion._filters import MAX_LEVELS, RADIUS
 from skaction.motion._triads import BOUNDED, RATIO, Pyramid
 
 _MEASURES = {"bounded": BOUNDED, "ratio": RATIO}
-_LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 _STRIP_PIXELS = 20_000  # The finest level is filtered and written a strip at a time, in cache.
 
 
@@ -101,7 +101,7 @@ def _as_grey(pixels: np.ndarray) -> np.ndarray:
     """Return frames (T, H, W) on the scale 0..255: `uint8` as they are, else `float32`."""
     if pixels.dtype == np.uint8 and pixels.shape[-1] == 1:
         return np.require(pixels[..., 0], requirements=["C", "W"])
-    weights = _LUMA if pixels.shape[-1] >= 3 else np.ones(1, np.float32)
+    weights = np.array(LUMA if pixels.shape[-1] >= 3 else [1], np.float32)
     weights = weights * np.float32(255 / white_level(pixels))
     grey = np.empty(pixels.shape[:3], np.float32)
     for frame, target in zip(pixels, grey, strict=True):

@@ -1,10 +1,13 @@
 """The transformer from clips to motion fields."""
 
+import os
+from dataclasses import replace
 from functools import partial
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
+from joblib import effective_n_jobs
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags, check_scalar
 
@@ -12,11 +15,18 @@ from skaction._cache import track_files
 from skaction._checks import check_option
 from skaction._parallel import map_samples
 from skaction.io import Clip, check_clips
+from skaction.io._samples import source_path
 from skaction.io._validation import MIN_SIDE
 from skaction.motion._context import CONTEXTS
 from skaction.motion._engine import MEASURES, Engine, Settings, Step
 from skaction.motion._field import MotionField
 from skaction.motion._filters import MAX_LEVELS
+
+_MANY_FILES = 48  # Fewer do not repay the seconds that worker processes take to start.
+
+
+def _is_file(clip: Clip) -> bool:
+    return os.path.isfile(source_path(clip) or "")
 
 
 def _thin(steps: list[Step], max_points: int) -> tuple[list[Step], float]:
@@ -206,9 +216,17 @@ class MotionEnergyTransformer(TransformerMixin, BaseEstimator, auto_wrap_output_
         """
         analyse = partial(make_field, self._settings(), self.max_points)
         clips = check_clips(X, MIN_SIDE)
-        fields = map_samples(
-            analyse, clips, n_jobs=self.n_jobs, verbose=self.verbose, description="Clips"
-        )
+        options = {"n_jobs": self.n_jobs, "verbose": self.verbose, "description": "Clips"}
+        if (
+            effective_n_jobs(self.n_jobs) > 1
+            and len(clips) >= _MANY_FILES
+            and all(map(_is_file, clips))
+        ):
+            # Decoding small frames is mostly Python, which threads cannot share. A worker
+            # process may have started in another folder.
+            clips = [replace(clip, video=os.path.join(os.getcwd(), clip.video)) for clip in clips]
+            options["prefer"] = "processes"
+        fields = map_samples(analyse, clips, **options)
         return track_files(fields, clips)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:

@@ -34,12 +34,24 @@ def _best_appearance(
 
 
 @kernel
+def _max(values: np.ndarray, n: int) -> float:
+    """Four running maxima, so that no comparison waits for the one before."""
+    a = b = c = d = values[n - 1]
+    for p in range(0, n - 1, 4):
+        a = values[uintp(p)] if values[uintp(p)] > a else a
+        b = values[uintp(min(p + 1, n - 1))] if values[uintp(min(p + 1, n - 1))] > b else b
+        c = values[uintp(min(p + 2, n - 1))] if values[uintp(min(p + 2, n - 1))] > c else c
+        d = values[uintp(min(p + 3, n - 1))] if values[uintp(min(p + 3, n - 1))] > d else d
+    return max(a, b, c, d)
+
+
+@kernel
 def _argmax(values: np.ndarray, n: int) -> int:
-    best, top = 0, values[0]
-    for p in range(1, n):
-        if values[p] > top:
-            best, top = p, values[p]
-    return best
+    top = _max(values, n)
+    for p in range(n):
+        if values[p] == top:
+            return p
+    return 0
 
 
 @kernel
@@ -53,7 +65,7 @@ def _send_message(
     """
     for p in range(len(out)):
         out[p] = _LOWEST
-    bar = child[_argmax(child, len(starts))] - reach
+    bar = _max(child, len(starts)) - reach
     for q in range(len(starts)):
         score, start = child[q], uintp(starts[q])
         if score >= bar:
