@@ -36,7 +36,8 @@ class HistogramBayesClassifier(ClassifierMixin, BaseEstimator):
         \log p(a \mid n) = \log p(a) + \sum_w \theta_{aw} \frac{n_w^{0.4}}{\lVert n^{0.4} \rVert}
         + \text{const}.
 
-    A row of a plain 2-D array is a bag of one point. An empty bag gets the priors.
+    A row of a plain 2-D array is a bag of one point. An empty bag, where nothing moved, gets
+    the priors, weighed by each class's share of empty bags in training if there were any.
 
     Parameters
     ----------
@@ -193,7 +194,7 @@ class HistogramBayesClassifier(ClassifierMixin, BaseEstimator):
         bags = check_bags(self, X, reset=is_first)
         classes, actions = check_labels(y, len(bags), classes)
         priors = self._check_parameters(classes)
-        activities = [field.activity for field in X] if self.layout_ else [0.0] * len(bags)
+        activities = np.array([field.activity for field in X] if self.layout_ else [0] * len(bags))
         mirrors = [None, self.layout_][: 2 if self.layout_ and self.mirror else 1]
         with single_blas_thread():
             cells = learn_cells(self, bags) if is_first else self._cells
@@ -205,16 +206,12 @@ class HistogramBayesClassifier(ClassifierMixin, BaseEstimator):
                 if len(views) > len(self._counts):
                     raise ValueError("mirror was off in the earlier calls, so it must stay off.")
                 views = [_append(*pair) for pair in zip(self._counts, views, strict=False)]
-                actions, activities = (
-                    np.r_[self._actions, actions],
-                    [*self._activities, *activities],
-                )
+                actions = np.r_[self._actions, actions]
+                activities = np.r_[self._activities, activities]
             self._weigh(cells.parents, views, actions, classes, priors)
         self._cells, self._counts, self._actions = cells, views, actions
-        self._activities, self._pooling = np.array(activities), self.pooling
-        moving = (
-            self._activities[(actions == k) & (self._activities > 0)] for k in range(len(classes))
-        )
+        self._activities, self._pooling = activities, self.pooling
+        moving = (activities[(actions == k) & (activities > 0)] for k in range(len(classes)))
         self.activity_ = np.array([np.median(own) if len(own) else 0.0 for own in moving])
         self.class_count_ = np.bincount(actions, minlength=len(classes))
         self.class_prior_, self.classes_ = priors, classes
@@ -252,6 +249,15 @@ class HistogramBayesClassifier(ClassifierMixin, BaseEstimator):
         with np.errstate(divide="ignore"):
             return softmax(evidence + np.log(self.class_prior_))
 
+    def _clip_probabilities(self, counts: csr_matrix) -> np.ndarray:
+        """As `_probabilities`, but a clip without points goes by the empty clips of training."""
+        probabilities = self._probabilities(self._evidence(counts))
+        if (was_empty := np.diff(self._counts[0].indptr) == 0).any():
+            n_empty = np.bincount(self._actions, was_empty, len(self.classes_))
+            scores = self.class_prior_ * (n_empty + was_empty.mean()) / (self.class_count_ + 1)
+            probabilities[np.diff(counts.indptr) == 0] = scores / scores.sum()
+        return probabilities
+
     def predict_proba(self, X: Any) -> np.ndarray:
         """Compute the probability of each class.
 
@@ -268,7 +274,7 @@ class HistogramBayesClassifier(ClassifierMixin, BaseEstimator):
         check_is_fitted(self)
         bags = check_bags(self, X, reset=False)
         counts = count(self._cells, bags, n_jobs=self.n_jobs, verbose=self.verbose)
-        return self._probabilities(self._evidence(counts))
+        return self._clip_probabilities(counts)
 
     def predict(self, X: Any) -> np.ndarray:
         """Return the most probable class.

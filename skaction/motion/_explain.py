@@ -101,5 +101,5 @@ def probability_maps(
         times=times,
         extent=(x0, x1, y1, y0),
         classes=classifier.classes_,
-        label=classifier.classes_[classifier._probabilities(classifier._evidence(counts)).argmax()],
+        label=classifier.classes_[classifier._clip_probabilities(counts).argmax()],
     )

@@ -48,12 +48,8 @@ class Decoder:
     """
 
     def __init__(self, classifier: Any, script: Script, period: float, video: str | None) -> None:
-        self._classifier, self._script, self._period, self._video = (
-            classifier,
-            script,
-            period,
-            video,
-        )
+        self._classifier, self._script = classifier, script
+        self._period, self._video = period, video
         self.probabilities, self.is_moving = classifier.class_prior_.copy(), False
         self._idle = len(script.classes)
         self._actions, transitions = build_chain(

@@ -1,6 +1,8 @@
 """Code a long recording with a model trained on clips."""
 
+import zlib
 from collections.abc import Iterable, Iterator
+from copy import copy
 from dataclasses import replace
 from itertools import pairwise
 from numbers import Real
@@ -111,17 +113,21 @@ class Segmenter(BaseEstimator):
             if len(alarms) > rate * hours:
                 _, counts, classes = zip(*alarms, strict=True)
                 script = replace(script, gate=fit_gate(classifier, counts, classes, rate * hours))
-        self._script = script
+        self._script, self._checksum = script, _checksum(classifier)
         self.threshold_ = script.gate.threshold if script.gate else -np.inf
         self.labels_ = [*classifier.classes_[script.classes].tolist(), None]
         self.durations_, self.transitions_ = script.durations, script.transitions
         return self
 
 
+def _checksum(classifier: Any) -> int:
+    return zlib.crc32(classifier.cell_weights_.tobytes())
+
+
 def parts_of(model: Any) -> tuple[Settings, Any]:
     """Return the engine's settings and the classifier of a video model."""
     transformer, classifier = unwrap(model, "video")
-    return fitted_settings(transformer, classifier), classifier
+    return fitted_settings(transformer, classifier), copy(classifier)  # Safe from a later fit.
 
 
 def prepare(model: Any) -> tuple[Settings, Any, Script]:
@@ -131,8 +137,8 @@ def prepare(model: Any) -> tuple[Settings, Any, Script]:
     elif not hasattr(model, "threshold_"):
         model = Segmenter(**model.get_params(deep=False)).fit()
     settings, classifier = parts_of(model.model)
-    if [c for c in classifier.classes_.tolist() if c != BACKGROUND] != model.labels_[:-1]:
-        raise ValueError("The model's classes have changed since the Segmenter was fitted.")
+    if _checksum(classifier) != model._checksum:
+        raise ValueError("The model was fitted again after the Segmenter. Fit the Segmenter too.")
     return settings, classifier, model._script
 
 

@@ -46,10 +46,17 @@ def test_probabilities_are_calibrated_on_a_hard_problem():
 @pytest.mark.parametrize("parameters", [{}, PAPER])
 def test_empty_bags_fit_and_get_the_priors(parameters):
     X, y = make_bags()
-    X[0] = empty = np.empty((0, 4))
+    empty = np.empty((0, 4))
     classifier = HistogramBayesClassifier(priors=[0.2, 0.5, 0.3], **parameters)
     assert_allclose(classifier.fit(X, y).predict_proba([empty]), [[0.2, 0.5, 0.3]])
     assert_allclose(classifier.fit([empty] * 30, y).predict_proba(X[1:2]), [[0.2, 0.5, 0.3]], 1e-5)
+
+
+@pytest.mark.parametrize("parameters", [{}, PAPER])
+def test_a_class_in_which_nothing_moves_is_learned(parameters):
+    X, y = make_bags(gap=2)
+    X[2::3] = [np.empty((0, 4))] * 10
+    assert HistogramBayesClassifier(**parameters).fit(X[:24], y[:24]).score(X[24:], y[24:]) == 1
 
 
 def test_long_clips_do_not_act_as_a_prior():

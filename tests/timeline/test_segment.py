@@ -88,6 +88,14 @@ def test_durations_and_transitions_are_learned(video_model):
         Segmenter(video_model).fit([Interval("a", 0, 1, "Circle")])
 
 
+def test_a_segmenter_notices_that_its_model_was_fitted_again(video_model, gestures):
+    model = clone(video_model).fit(gestures.data[:4], gestures.target[:4])
+    segmenter = Segmenter(model).fit()
+    model.fit(gestures.data[4:8], gestures.target[4:8])
+    with pytest.raises(ValueError, match="Fit the Segmenter too"):
+        segment(segmenter, gestures.data[0])
+
+
 def test_damage_gives_its_time_and_keeps_what_was_found(video_model, recording, tmp_path):
     path = write_video(tmp_path / "a.mkv", recording.video)
     whole = segment(video_model, path)
