@@ -355,7 +355,7 @@ class PoseletBank(TransformerMixin, BaseEstimator):
         for part, start in zip(parts, self.layout_.part_starts, strict=False):
             places = zip(maps, start + part.poselets, part.cells, strict=True)
             merit = np.array([scores[poselet, y, x] for scores, poselet, (y, x) in places])
-            self.member_patches_ += member_patches(part, picture_of, merit)
+            self.member_patches_ += member_patches(part, views.images, picture_of, merit)
 
     def transform(self, X: Any) -> list[PoseletResponse]:
         """Score every poselet and the whole image.

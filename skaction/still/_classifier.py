@@ -186,9 +186,13 @@ class LatentPoseClassifier(ClassifierMixin, BaseEstimator):
         scores = np.array([response.action_scores for response in X], dtype=float)
         dense = unit * np.c_[has_global * scores, np.ones(len(X))]
         own_score = has_global * _potentials.START_GLOBAL * same_class(classes, layout.classes)
-        start = np.c_[own_score / unit, np.zeros(len(classes)), features.start(classes)]
-        centre = start if self.shrink_to == "bank" else np.zeros_like(start)
         infer = partial(features.of_best_poses, X, n_jobs=self.n_jobs)
+        of_parts = features.start(classes)
+        if has_global:
+            part_scores = search_all(features.search(of_parts), X, self.n_jobs)[0]
+            of_parts *= _potentials.trust(scores @ own_score.T, part_scores, actions, costs)
+        start = np.c_[own_score / unit, np.zeros(len(classes)), of_parts]
+        centre = start if self.shrink_to == "bank" else np.zeros_like(start)
 
         weights = self._solve(dense, actions, costs, centre, start, infer)
         linear, pose_weights = np.split(weights, [dense.shape[1]], axis=1)

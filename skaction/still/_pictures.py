@@ -12,10 +12,13 @@ _THUMBNAIL_SIDE = 40
 _GLYPH_SIDE = 9
 
 
-def member_patches(part: Part, picture_of: Any, merit: np.ndarray) -> list[np.ndarray]:
+def member_patches(
+    part: Part, images: np.ndarray, picture_of: Any, merit: np.ndarray
+) -> list[np.ndarray]:
     """Return for each poselet thumbnails (k, height, width, 3) of its best members.
 
-    `picture_of(view)` gives a view's pixels, and `merit` ranks the views.
+    `picture_of(view)` gives a view's pixels, and `merit` ranks the views. Of two views of one
+    of the `images`, only the better is shown.
     """
     shape, grid = part.templates.shape[2:4], part.biases.shape[2:]
     half = np.divide(shape, grid)[::-1] / 2
@@ -23,7 +26,9 @@ def member_patches(part: Part, picture_of: Any, merit: np.ndarray) -> list[np.nd
     for poselet in range(len(part.actions)):
         members = np.flatnonzero(part.poselets == poselet)
         thumbnails = []
-        for view in members[np.argsort(-merit[members], kind="stable")[:_N_MEMBERS]]:
+        members = members[np.argsort(-merit[members], kind="stable")]
+        firsts = np.sort(np.unique(images[members], return_index=True)[1])
+        for view in members[firsts[:_N_MEMBERS]]:
             picture = Image.fromarray(picture_of(view))
             sides = np.maximum(np.rint(2 * half * picture.size), 1)
             corner = (window_centres(part.cells[view], shape, grid) - half) * picture.size

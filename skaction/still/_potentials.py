@@ -24,6 +24,24 @@ _BIN_UNIT = 0.01
 START_GLOBAL = 0.5
 _START_SCORE = 0.1
 _START_OTHER_ACTION = -0.1
+_TRUSTS = (1.0, 0.5, 0.25)
+
+
+def trust(whole: np.ndarray, parts: np.ndarray, actions: np.ndarray, costs: np.ndarray) -> float:
+    """Return the factor on the parts' scores with which training starts.
+
+    Beside a pretrained network the parts have little to add, and on plain backgrounds much. The
+    factor is half of the one with the least log loss, which overrates them on new pictures.
+    """
+
+    def log_loss(scores: np.ndarray) -> float:
+        gaps = scores - scores.max(axis=1, keepdims=True)
+        return costs @ (np.log(np.exp(gaps).sum(axis=1)) - gaps[np.arange(len(gaps)), actions])
+
+    sharpnesses = np.geomspace(0.5, 16, 21)
+    return min(
+        _TRUSTS, key=lambda t: min(log_loss(s * (whole + 2 * t * parts)) for s in sharpnesses)
+    )
 
 
 def _bin_of(n_offsets: int, n_bins: int) -> np.ndarray:

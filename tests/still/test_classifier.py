@@ -6,7 +6,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import LinearSVC
 
 from skaction import LatentPoseClassifier, PoseletBank
-from skaction.still._potentials import POTENTIALS
+from skaction.still._potentials import POTENTIALS, trust
 
 
 @pytest.fixture(scope="module")
@@ -47,6 +47,17 @@ def test_each_potential_can_be_switched_off(responses, stills, off):
         POTENTIALS, ["appearance_", "pairwise_", "root_", "coef_"], strict=True
     ):
         assert getattr(classifier, attribute).any() == (name != off)
+
+
+def test_parts_are_trusted_as_far_as_they_help():
+    rng, actions = np.random.default_rng(0), np.arange(600) % 3
+    whole, useful, noise = rng.standard_normal((3, 600, 3)) + np.eye(3)[actions] * [
+        [[1]],
+        [[2]],
+        [[0]],
+    ]
+    assert trust(whole, useful, actions, np.ones(600)) == 1
+    assert trust(whole, noise, actions, np.ones(600)) == 0.25
 
 
 def test_responses_of_another_bank_are_refused(responses, still_model):
