@@ -64,7 +64,7 @@ def main() -> None:
     else:
         print("Training on synthetic gestures.")
         gestures = make_gestures(random_state=0)
-        model = make_pipeline(MotionEnergyTransformer(), HistogramBayesClassifier())
+        model = make_pipeline(MotionEnergyTransformer(), HistogramBayesClassifier(random_state=0))
         model.fit(gestures.data, gestures.target)
 
     if arguments.file:

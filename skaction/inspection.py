@@ -95,7 +95,7 @@ def probability_maps(model: Any, clip: Any) -> Bunch:
     >>> from skaction import HistogramBayesClassifier, MotionEnergyTransformer
     >>> from skaction.datasets import make_walking
     >>> walking = make_walking(n_people=2, n_repeats=1, random_state=0)
-    >>> model = make_pipeline(MotionEnergyTransformer(), HistogramBayesClassifier())
+    >>> model = make_pipeline(MotionEnergyTransformer(), HistogramBayesClassifier(random_state=0))
     >>> maps = probability_maps(model.fit(walking.data, walking.target), walking.data[2])
     >>> str(maps.classes[maps.evidence.sum(axis=(0, 1, 2)).argmax()])
     'left'

@@ -1,6 +1,7 @@
 import os
 from pathlib import Path
 
+import numpy as np
 import pytest
 from sklearn.pipeline import make_pipeline
 
@@ -11,6 +12,12 @@ from skaction import (
     PoseletBank,
 )
 from skaction.datasets import make_gestures, make_stills
+
+
+@pytest.fixture(autouse=True)
+def _seed_unseeded_estimators():
+    """With `random_state=None`, as in the README, scikit-learn draws from NumPy's global state."""
+    np.random.seed(0)  # noqa: NPY002
 
 
 @pytest.fixture(scope="session")

@@ -41,7 +41,7 @@ def write_video(
     base = 1 / fps if times is None else Fraction(1, 1000)
     with av.open(str(path), "w", container_options=container_options or {}) as container:
         quality = {"crf": "10"} if codec.startswith("lib") else {}
-        stream = container.add_stream(codec, rate=fps, options=options or quality)
+        stream = container.add_stream(codec, rate=fps, options=quality | (options or {}))
         encoder = stream.codec_context
         encoder.height, encoder.width = frames[0].shape[:2]
         encoder.pix_fmt, encoder.time_base, encoder.thread_count = pix_fmt, base, 1

@@ -66,7 +66,7 @@ class Segmenter(BaseEstimator):
     >>> from skaction import HistogramBayesClassifier, MotionEnergyTransformer
     >>> from skaction.datasets import make_gestures, make_recording
     >>> gestures = make_gestures(n_people=3, n_repeats=1, random_state=0)
-    >>> model = make_pipeline(MotionEnergyTransformer(), HistogramBayesClassifier())
+    >>> model = make_pipeline(MotionEnergyTransformer(), HistogramBayesClassifier(random_state=0))
     >>> model = model.fit(gestures.data, gestures.target)
     >>> fidgeting = make_recording(20, unknown=1, random_state=1).video
     >>> segmenter = Segmenter(model).fit(background=[fidgeting])

@@ -28,9 +28,7 @@ FORMATS = {
 
 
 def write(tmp_path, name, n=40, texture=0):
-    settings = FORMATS[name] | {
-        "options": {"crf": "10", "g": "12"} | FORMATS[name].get("options", {})
-    }
+    settings = FORMATS[name] | {"options": {"g": "12"} | FORMATS[name].get("options", {})}
     return write_video(tmp_path / name, counting_frames(n, texture=texture), **settings)
 
 

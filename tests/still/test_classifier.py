@@ -15,11 +15,12 @@ def responses(stills):
     return bank.fit_transform(stills.data, stills.target, stills.joints)
 
 
+@pytest.mark.filterwarnings("ignore:Liblinear failed")  # Its step limit is fixed; it gets close.
 @pytest.mark.parametrize("C", [0.05, 1])
 def test_without_parts_it_is_liblinears_crammer_singer(C):
     X, y = make_classification(120, 6, n_informative=4, n_classes=3, random_state=0)
     ours = LatentPoseClassifier(C, class_weight=None, tol=1e-7, max_iter=10**4).fit(X, y)
-    theirs = LinearSVC(C=C, multi_class="crammer_singer", tol=1e-3).fit(X, y)
+    theirs = LinearSVC(C=C, multi_class="crammer_singer", tol=1e-8).fit(X, y)
     assert_allclose(ours.coef_, theirs.coef_, atol=5e-3)
     assert_allclose(ours.intercept_, theirs.intercept_, atol=5e-3)
 
