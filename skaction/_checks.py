@@ -4,7 +4,7 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
-from sklearn.utils import check_array, column_or_1d
+from sklearn.utils import check_array, check_random_state, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
 
@@ -20,6 +20,11 @@ def check_pair(value: Any, name: str, low: int, high: int = 1024) -> tuple[int, 
     if not is_pair or not low <= min(value) <= max(value) <= high:
         raise ValueError(f"{name} must be two integers from {low} to {high}, got {value!r}.")
     return int(value[0]), int(value[1])
+
+
+def make_generator(random_state: Any) -> np.random.Generator:
+    """Return a generator seeded from whatever scikit-learn takes as a `random_state`."""
+    return np.random.default_rng(check_random_state(random_state).randint(2**31))
 
 
 def check_labels(y: Any, n_samples: int, known: Any = None) -> tuple[np.ndarray, np.ndarray]:

@@ -15,6 +15,14 @@ def stratified_ranks(actions: np.ndarray, rng: np.random.Generator) -> np.ndarra
     return np.argsort(np.lexsort((rng.random(len(actions)), actions)))
 
 
+def is_in_balanced_sample(
+    actions: np.ndarray, ranks: np.ndarray, n_classes: int, size: int
+) -> np.ndarray:
+    """Mark each action's lowest `ranks`: an equal share of `size` samples, and at least 8."""
+    counts = np.bincount(actions)
+    return ranks - (np.cumsum(counts) - counts)[actions] < max(size // n_classes, 8)
+
+
 def regularised_inverse(gram: np.ndarray, alpha: float) -> np.ndarray:
     """Return the inverse of ``gram + alpha I``."""
     from scipy.linalg import inv
@@ -39,3 +47,9 @@ def ridge(gram: np.ndarray, targets: np.ndarray, samples: np.ndarray, alpha: flo
     b = np.where(own == twin, 0, inverse[own, twin])[:, None]
     residuals = (d * coefficients - b * coefficients[twin]) / (a * d - b * b)
     return coefficients.astype(np.float32), targets - residuals
+
+
+def log_losses(scores: np.ndarray, actions: np.ndarray) -> np.ndarray:
+    """Return each row's log loss, with its `scores` taken as logits."""
+    gaps = scores - scores.max(axis=1, keepdims=True)
+    return np.log(np.exp(gaps).sum(axis=1)) - gaps[np.arange(len(actions)), actions]

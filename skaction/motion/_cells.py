@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 from numba import uintp
-from sklearn.utils import check_random_state, check_scalar
+from sklearn.utils import check_scalar
 
-from skaction._checks import check_option
+from skaction._checks import check_option, make_generator
 from skaction._kernel import kernel
 from skaction._linear import principal_axes
 from skaction.motion._field import FieldLayout
@@ -193,7 +193,7 @@ def learn_cells(estimator: Any, bags: list[np.ndarray]) -> Forest | Grid:
     check_option(estimator.cells, "cells", ("trees", "grid"))
     for name, low, high in (("n_trees", 1, 1024), ("depth", 1, 16), ("bins", 2, 256)):
         check_scalar(getattr(estimator, name), name, Integral, min_val=low, max_val=high)
-    rng = np.random.default_rng(check_random_state(estimator.random_state).randint(2**31))
+    rng = make_generator(estimator.random_state)
     layout: FieldLayout | None = estimator.layout_
     n_features, n_points = bags[0].shape[1], _N_SAMPLE // (2 if layout else 1)
     quota = -(-n_points // len(bags))

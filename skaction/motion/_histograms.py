@@ -8,7 +8,13 @@ from scipy.sparse import csr_matrix, vstack
 
 from skaction._kernel import kernel
 from skaction._parallel import map_tasks
-from skaction._ridge import class_targets, ridge, stratified_ranks
+from skaction._ridge import (
+    class_targets,
+    is_in_balanced_sample,
+    log_losses,
+    ridge,
+    stratified_ranks,
+)
 from skaction.motion._cells import Forest, Grid
 from skaction.motion._field import FieldLayout
 
@@ -126,8 +132,8 @@ def survives_mirroring(views: list[csr_matrix], actions: np.ndarray, n_classes: 
     """
     sizes = np.bincount(actions, minlength=n_classes)
     order = np.argsort(actions, kind="stable")
-    rank_in_class = np.arange(len(order)) - (np.cumsum(sizes) - sizes)[actions[order]]
-    chosen = order[rank_in_class < max(_MAX_MIRROR_CLIPS // n_classes, 8)]
+    is_chosen = is_in_balanced_sample(actions, order.argsort(), n_classes, _MAX_MIRROR_CLIPS)
+    chosen = order[is_chosen[order]]
     actions, n = actions[chosen], len(chosen)
     gram = _gram(normalise(vstack([view[chosen] for view in views], format="csr")))
     targets, penalty = class_targets(actions, n_classes), _penalty(gram, _USUAL_ALPHA)
@@ -191,8 +197,6 @@ def _sharpness(scores: np.ndarray, actions: np.ndarray, n_clips: int) -> float:
     shares *= n_clips / max(shares.sum(), 1)
     steps = np.linspace(-3, 2, 101)
     factors, losses = _TYPICAL_SHARPNESS * np.exp(steps), 2 * steps**2
-    gaps = scores - scores.max(axis=1, keepdims=True)
-    own = gaps[np.arange(len(actions)), actions]
     for i, factor in enumerate(factors):
-        losses[i] += shares @ (np.log(np.exp(factor * gaps).sum(axis=1)) - factor * own)
+        losses[i] += shares @ log_losses(factor * scores, actions)
     return factors[losses.argmin()]

@@ -9,11 +9,11 @@ from typing import Any, ClassVar
 import joblib
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.utils import Tags, check_random_state, check_scalar
+from sklearn.utils import Tags, check_scalar
 from sklearn.utils.validation import check_is_fitted
 
 from skaction._cache import track_files
-from skaction._checks import check_labels, check_option
+from skaction._checks import check_labels, check_option, make_generator
 from skaction._mirror import check_mirror
 from skaction._parallel import map_samples, map_tasks, single_blas_thread
 from skaction._ridge import stratified_ranks
@@ -240,7 +240,7 @@ class PoseletBank(TransformerMixin, BaseEstimator):
         supervision = self._check_supervision(joints, skeleton)
         if isinstance(self.mirror, Mapping):
             choose_mirror(self.mirror, classes, actions, [], actions)  # Fails before the long work.
-        rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
+        rng = make_generator(self.random_state)
         with single_blas_thread():
             responses = self._fit(people, classes, actions, joints, skeleton, rng)
         self.classes_, self.skeleton_, self.supervision_ = classes, skeleton, supervision

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from skaction._parallel import map_tasks
+from skaction._ridge import log_losses
 from skaction.still._inference import PoseSearch
 from skaction.still._response import PoseletLayout, PoseletResponse
 
@@ -35,8 +36,7 @@ def trust(whole: np.ndarray, parts: np.ndarray, actions: np.ndarray, costs: np.n
     """
 
     def log_loss(scores: np.ndarray) -> float:
-        gaps = scores - scores.max(axis=1, keepdims=True)
-        return costs @ (np.log(np.exp(gaps).sum(axis=1)) - gaps[np.arange(len(gaps)), actions])
+        return costs @ log_losses(scores, actions)
 
     sharpnesses = np.geomspace(0.5, 16, 21)
     return min(

@@ -10,6 +10,7 @@ from sklearn.base import clone
 from skaction._checks import check_pair
 from skaction._linear import principal_axes
 from skaction._mirror import mirrored_classes
+from skaction._ridge import is_in_balanced_sample
 from skaction.io import Crop, Person
 from skaction.io._samples import naming_sample
 from skaction.io._validation import MIN_SIDE
@@ -79,9 +80,7 @@ def choose_mirror(
         return mirrored_classes(mirror, classes)
     if len(views[0]) == 1:
         return mirrored_classes(False, classes)
-    counts = np.bincount(actions)
-    rank_in_class = ranks - (np.cumsum(counts) - counts)[actions]
-    chosen = np.flatnonzero(rank_in_class < max(_MAX_MIRROR_IMAGES // len(classes), 8))
+    chosen = np.flatnonzero(is_in_balanced_sample(actions, ranks, len(classes), _MAX_MIRROR_IMAGES))
     plain, mirrored = (np.stack([views[i][side].descriptor for i in chosen]) for side in (0, 1))
     survives = survives_mirroring(plain, mirrored, views[0][0].sizes, actions[chosen])
     return np.where(survives, np.arange(len(classes)), -1)
