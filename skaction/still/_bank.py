@@ -258,7 +258,8 @@ class PoseletBank(TransformerMixin, BaseEstimator):
         ranks = stratified_ranks(actions, rng)
         features, size = fit_features(self.features, people, self.context, ranks, rng)
         is_cheap = not getattr(features, "expensive", False)
-        may_mirror = is_cheap if isinstance(self.mirror, str) else bool(self.mirror)
+        is_wanted = isinstance(self.mirror, Mapping) or bool(self.mirror)
+        may_mirror = is_cheap if isinstance(self.mirror, str) else is_wanted
         read = partial(read_views, features, size, self.context, may_mirror)
         crops, described = map(
             list, zip(*self._map(map_samples, read, people, "Features"), strict=True)

@@ -77,6 +77,11 @@ def test_mirror_classes_stay_apart_and_a_class_of_three_fits():
     assert model.predict(list(map(draw, y))).tolist() == y
 
 
+def test_a_mirror_dict_without_pairs_keeps_every_label(stills):
+    bank = PoseletBank(mirror={}).fit(stills.data[:20], stills.target[:20])
+    assert bank.layout_.mirrored_classes.tolist() == [0, 1, 2, 3, 4]
+
+
 def test_any_callable_and_any_tree_will_do(stills):
     lsp = Skeleton.lsp()
     chain = [("upper body", "legs"), ("legs", "left arm"), ("left arm", "right arm")]
