@@ -6,17 +6,16 @@ import io
 import json
 import os
 import re
-import secrets
 import zipfile
 from collections.abc import Iterable
 from importlib import import_module
-from pathlib import Path
 from typing import Any
 
 from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
 
 import skaction
+from skaction.io._atomic import atomic_write
 from skaction.io._files import check_file
 
 __all__ = ["FORMAT_VERSION", "load_model", "save_model"]
@@ -116,20 +115,8 @@ def save_model(
         manifest = {"format": FORMAT_VERSION, "skaction": skaction.__version__}
         archive.writestr(_MANIFEST, json.dumps(manifest))
 
-    target = Path(path).resolve()
-    draft = target.with_name(f".{secrets.token_hex(8)}.part")
-    try:
-        with open(draft, "xb") as file:
-            if target.is_file():
-                draft.chmod(target.stat().st_mode)
-            file.write(buffer.getbuffer())
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(target)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror or str(error), os.fspath(path)) from error
-    finally:
-        draft.unlink(missing_ok=True)
+    with atomic_write(path) as file:
+        file.write(buffer.getbuffer())
 
 
 def load_model(path: str | os.PathLike[str], *, trusted: Iterable[type | str] = ()) -> Any:

@@ -13,6 +13,7 @@ from sklearn.utils import Bunch, check_random_state, check_scalar
 from skaction.datasets import _movements
 from skaction.datasets._figure import Body, Camera, outline, place_joints
 from skaction.datasets._scene import Sensor, draw_scene
+from skaction.io._atomic import atomic_write
 from skaction.timeline import Interval
 
 _FPS = 25
@@ -391,7 +392,7 @@ def _write_video(
 
     if size[0] % 2 or size[1] % 2:
         raise ValueError(f"A video file needs an even width and height, got {size!r}.")
-    with open(path, "wb") as file, av.open(file, "w") as container:
+    with atomic_write(path) as file, av.open(file, "w") as container:
         rate = Fraction(fps).limit_denominator(1001)
         stream = container.add_stream("libx264", rate, {"crf": "20", "preset": "veryfast"})
         stream.codec_context.width, stream.codec_context.height = size

@@ -11,6 +11,7 @@ from skaction._model import unwrap
 from skaction.display._style import LITERAL, bare, class_indices, make_axes
 from skaction.inspection import probability_maps
 from skaction.io import FrameReader
+from skaction.io._atomic import atomic_write
 
 _N_CLASSES = 4
 _FRAME_HEIGHT = 180
@@ -154,7 +155,7 @@ class ProbabilityMapDisplay:
             options = {"save_all": True, "duration": 1000 * period, "loop": 0}
             next(pictures).save(path, append_images=pictures, **options)
             return
-        with open(path, "wb") as file, av.open(file, "w", format="mp4") as container:
+        with atomic_write(path) as file, av.open(file, "w", format="mp4") as container:
             stream: Any = container.add_stream("h264", Fraction(1 / period).limit_denominator(1001))
             encoder = stream.codec_context
             encoder.width, encoder.height = (n // 2 * 2 for n in canvas.get_width_height())

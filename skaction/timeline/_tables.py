@@ -10,6 +10,7 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
+from skaction.io._atomic import atomic_write
 from skaction.io._files import VIDEO_SUFFIX, list_folder
 from skaction.timeline._exports import Entry, read_entries
 from skaction.timeline._interval import Interval, VideoNames, check_intervals, find_overlaps
@@ -181,7 +182,8 @@ def write_intervals(intervals: Iterable[Interval], path: str | os.PathLike[str])
         content = text.encode("ascii" if text.isascii() else "utf-8-sig")
     else:
         raise ValueError(f"{path}: The extension must be .csv, .tsv, .txt or .vtt.")
-    path.write_bytes(content)
+    with atomic_write(path) as file:
+        file.write(content)
 
 
 def _seconds(value: float) -> Decimal:
