@@ -5,11 +5,27 @@ import re
 import stat
 from pathlib import Path
 
-IMAGE_SUFFIX = re.compile(
-    r"\.(jpe?g|jpe|jfif|jp2|png|bmp|gif|tiff?|webp|avif|hei[cf]|p[bgp]m)", re.I
+
+def _any_suffix_of(names: str) -> re.Pattern[str]:
+    return re.compile(rf"\.({'|'.join(names.split())})", re.IGNORECASE)
+
+
+# These tell which files of a folder are samples. A file that is named outright is read by its
+# content, whatever its extension.
+IMAGE_SUFFIX = _any_suffix_of(
+    """
+    jpg jpeg jpe jfif jif mpo jp2 j2k jpf jpx png apng bmp dib gif tif tiff webp avif heic heif hif
+    pbm pgm ppm pnm tga pcx qoi sgi ras
+    """
 )
-VIDEO_SUFFIX = re.compile(
-    r"\.(mp4|m4v|mov|3gp|avi|mkv|webm|gif|wmv|asf|flv|ogv|mpe?g|m?ts|m2ts|mxf|dv|y4m|h264)", re.I
+VIDEO_SUFFIX = _any_suffix_of(
+    """
+    mp4 m4v mov qt 3gp 3gpp 3g2 3gp2 f4v mj2 ismv lrv insv mkv webm avi divx xvid amv gif
+    wmv asf wtv dvr-ms flv ogv ogm rm rmvb nut nsv nuv mxf gxf dv dif y4m ivf
+    mpg mpeg mpe mpv m1v m2v m2p mpg4 mpeg4 vob vro mod tod ts mts m2t m2ts trp
+    h261 h263 h264 264 avc h265 265 hevc h266 266 vvc av1 obu vc1 mjpg mjpeg
+    dav ifv cine ser
+    """
 )
 
 
