@@ -23,6 +23,22 @@ def frame_numbers(frames):
     return np.rint((middle.mean(axis=1) - 19) / 4).astype(int).tolist()
 
 
+def bar_frames(n, height=48, width=80):
+    """Frames that show their own number, as ten bars along the top."""
+    bits = np.arange(n)[:, None] >> np.arange(10) & 1
+    frames = np.full((n, height, width, 3), 90, np.uint8)
+    frames[:, : height // 3] = 255 * bits.repeat(width // 10, axis=1)[:, None, :, None]
+    return frames
+
+
+def bar_numbers(frames):
+    """Undo `bar_frames`."""
+    height, width = frames.shape[1:3]
+    middles = ((np.arange(10) + 0.5) * width / 10).astype(int)
+    bits = np.asarray(frames)[:, height // 6, middles, 0] > 128
+    return (bits @ 2 ** np.arange(10)).tolist()
+
+
 def write_video(
     path,
     frames,
@@ -35,11 +51,12 @@ def write_video(
     container_options=None,
     prepare=None,
     audio_seconds=0,
+    format=None,
 ):
     """Encode frames at a regular rate or at `times`; `prepare` may alter the stream first."""
     fps = Fraction(fps)
     base = 1 / fps if times is None else Fraction(1, 1000)
-    with av.open(str(path), "w", container_options=container_options or {}) as container:
+    with av.open(str(path), "w", format, container_options=container_options or {}) as container:
         quality = {"crf": "10"} if codec.startswith("lib") else {}
         stream = container.add_stream(codec, rate=fps, options=quality | (options or {}))
         encoder = stream.codec_context
@@ -52,12 +69,19 @@ def write_video(
         if audio_seconds:
             _write_silence(container, audio_seconds)
         for index, pixels in enumerate(frames):
-            frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(pixels), format="rgb24")
+            frame = _as_frame(pixels)
             frame.pts = index if times is None else round(1000 * times[index])
             frame.time_base = base
             container.mux(stream.encode(frame))
         container.mux(stream.encode())
     return path
+
+
+def _as_frame(pixels):
+    layout = "rgb24"
+    if pixels.dtype == np.uint16:
+        layout = "gray16le" if pixels.ndim == 2 else "rgb48le"
+    return av.VideoFrame.from_ndarray(np.ascontiguousarray(pixels), format=layout)
 
 
 def _write_silence(container, seconds):

@@ -1,21 +1,29 @@
-"""The frames of a video file with their true times, or an error where it is damaged."""
+"""The frames of a video file with a player's times, or an error where it is damaged."""
 
-import heapq
 import itertools
-import math
-from collections import deque
 from collections.abc import Iterator, Sequence
-from functools import cache
 from typing import Any
 
 import av
+from av.container import InputContainer
 
-from skaction.io._container import is_truncated, open_video
+from skaction.io._clock import TIME_SLACK, PlayerClock, has_one_clock, player_zero
+from skaction.io._container import (
+    coded_rate,
+    demux,
+    format_name,
+    header_duration,
+    is_picture_format,
+    is_raw_stream,
+    nominal_rate,
+    one_picture_error,
+    open_video,
+    to_seconds,
+)
+from skaction.io._demux import Damage, Demuxer, StampedFrame
 
-# Times are rounded to milliseconds in many files.
-TIME_SLACK = 1e-3
-_REORDERING = 16  # Frames by which a codec may store one out of its turn.
-_PACKET_HEADER = 32  # Bytes, at most.
+# Each frame of these is painted over those before it.
+_ANIMATIONS = ("gif", "apng")
 
 
 class DamagedVideoError(ValueError):
@@ -33,169 +41,174 @@ class DamagedVideoError(ValueError):
     intervals: Sequence[Any] = ()
 
 
-class _Damage(Exception):
-    """Raised where the damage is seen; the time is added where it is known."""
-
-
-def _rate(stream: Any) -> float:
-    return float(stream.average_rate or stream.guessed_rate or 25)
-
-
-def _end_of(packet: Any) -> int:
-    """Return the place in the file after a packet and its side data, such as an alpha plane."""
-    return (packet.pos or 0) + packet.size + sum(d.data_size for d in packet.iter_sidedata())
-
-
-class _LossDetector:
-    """Notices frames that a demuxer dropped in silence while it looked for its footing.
-
-    A gap in time alone is a variable frame rate, and stray bytes alone are padding. Frames
-    are lost where the two come together.
-    """
-
-    def __init__(self, container: Any, stream: Any) -> None:
-        self.format = container.format.name.split(",")[0]
-        self.stream = stream
-        self.interval = float(1 / _rate(stream) / stream.time_base)
-        self.next_byte, self.latest, self.since_flag = math.inf, math.inf, math.inf
-
-    def lost_frames_before(self, packet: Any) -> bool:
-        if packet.stream is not self.stream:
-            self.next_byte += packet.size + _PACKET_HEADER
-            return False
-        stamp = packet.pts if self.format == "matroska" else packet.dts
-        if stamp is None or packet.pos is None:
-            return False
-        stray_bytes = packet.pos > self.next_byte + 4 * _PACKET_HEADER
-        gap = (stamp - self.latest) / self.interval
-        self.next_byte = _end_of(packet)
-        self.latest = stamp if self.latest == math.inf else max(self.latest, stamp)
-        self.since_flag = 0 if packet.is_corrupt else self.since_flag + 1
-        match self.format:
-            case "avi" if stray_bytes and len(index := self.stream.index_entries):
-                # AVI counts its frames instead of stamping them, so only its index shows a gap.
-                due = index[max(index.search_timestamp(stamp, any_frame=True), 0)]
-                return due.size > 0 and due.pos + 2 * _PACKET_HEADER < packet.pos
-            case "matroska" if self.stream.codec_context.has_b_frames and not packet.is_keyframe:
-                return stray_bytes and gap > _REORDERING + 1  # These stamps run ahead.
-            case "matroska" | "flv":
-                return stray_bytes and gap > 1.9
-            case "mpegts":  # The flag is also raised where two files were joined.
-                return gap > 1.9 and self.since_flag < 4
-        return False
-
-
-def _packets(path: str, container: Any, stream: Any) -> Iterator[Any]:
-    """Yield the video's packets, up to the first sign of damage."""
-    detector = _LossDetector(container, stream)
-    seconds_read, bytes_read = 0.0, 0
-    tick = cache(lambda index: float(container.streams[index].time_base))
-    for packet in container.demux():
-        if detector.lost_frames_before(packet):
-            raise _Damage("frames are missing")
-        if packet.pts is not None:
-            seconds_read = max(seconds_read, packet.pts * tick(packet.stream_index))
-            bytes_read = max(bytes_read, _end_of(packet))
-        if packet.stream is stream:
-            if packet.is_corrupt and detector.format != "mpegts":
-                raise _Damage("a frame is incomplete")
-            yield packet
-    if is_truncated(path, container, stream, seconds_read, bytes_read):
-        raise _Damage("the file ends before its header says it does")
-
-
-def _stamped_frames(path: str, container: Any, stream: Any) -> Iterator[tuple[Any, Any]]:
-    """Yield (timestamp, frame) in the order of display.
-
-    AVI has no presentation times: its frames leave the decoder in the right order, but
-    with each other's timestamps. Sorting the stamps over a short window puts that right.
-    """
-    is_avi = container.format.name == "avi"
-    frames: deque[Any] = deque()
-    stamps: list[float] = []
-    failure = None
-    try:
-        for packet in _packets(path, container, stream):
-            for frame in packet.decode():
-                if not is_avi or frame.pts is None:
-                    yield frame.time, frame
-                    continue
-                frames.append(frame)
-                heapq.heappush(stamps, frame.time)
-                if len(frames) > _REORDERING:
-                    yield heapq.heappop(stamps), frames.popleft()
-    except (_Damage, av.FFmpegError) as error:
-        failure = error
-    yield from zip(sorted(stamps), frames, strict=True)
-    if failure:
-        raise _Damage(getattr(failure, "strerror", failure)) from failure
+def _damaged_after(seconds: float, damage: Damage) -> DamagedVideoError:
+    minutes, second = divmod(int(seconds), 60)
+    hour, minute = divmod(minutes, 60)
+    error = DamagedVideoError(
+        f"The video is truncated or damaged after {seconds:.2f} s "
+        f"({hour}:{minute:02}:{second:02}): {damage}."
+    )
+    error.seconds = seconds
+    return error
 
 
 class VideoFile:
-    """The frames of one file between two times, counted from its first frame.
+    """The frames of one video file, as a `FrameSource`.
 
-    Iterating yields (seconds, frame). Once the first has come, `first` is the file's very
-    first frame, whose size is the video's, `pixel_aspect` the shape of its pixels, and
-    `duration` and `rate` what the header claims.
+    Parameters
+    ----------
+    path : str
+        The file.
+    start, stop : float
+        The seconds that are wanted. Damage outside them is passed over where it can be.
+    raw_fps : float, default=None
+        The rate of a raw stream, in place of the one that it may state.
+    threads : int, default=1
+        Threads of the decoder.
     """
 
-    def __init__(self, path: str, start: float, stop: float, threads: int = 1) -> None:
-        self.path, self.start, self.stop, self.threads = path, start, stop, threads
+    def __init__(
+        self, path: str, start: float, stop: float, raw_fps: float | None = None, threads: int = 1
+    ) -> None:
+        self.path, self.start, self.stop = path, start, stop
+        self.raw_fps, self.threads = raw_fps, threads
 
-    def __iter__(self) -> Iterator[tuple[float, Any]]:
-        # A seek can land too late in a file with a poor index; reading from the top cannot.
-        for seek_to in (self.start, self.start - 10, 0.0):
-            frames = self._frames(seek_to)
+    def __iter__(self) -> Iterator[tuple[float, av.VideoFrame]]:
+        # A seek can land too late in a file with a poor index, so go back ever further.
+        margin = 0.0
+        while margin < self.start:
+            frames = self._frames(seek_to=self.start - margin)
             head = next(frames, None)
-            if seek_to <= 0 or (head and head[0] <= self.start + TIME_SLACK):
-                break
-        for seconds, frame in itertools.chain([head] if head else [], frames):
-            if seconds >= self.stop - TIME_SLACK:
+            if head is not None and (head[0] <= self.start + TIME_SLACK or self._from_top):
+                yield head
+                yield from frames
                 return
-            if seconds >= self.start - TIME_SLACK:
-                yield seconds, frame
+            margin = max(4 * margin, 2.0)
+        yield from self._frames(seek_to=None)
 
-    def _frames(self, seek_to: float) -> Iterator[tuple[float, Any]]:
+    def load(self, frame: av.VideoFrame) -> av.VideoFrame:
+        return frame
+
+    def count_frames(self) -> int:
+        """Count the frames between `start` and `stop`, without decoding them."""
+        count = 0
+        with open_video(self.path) as (container, stream):
+            zero = (container.start_time or 0) / av.time_base
+            packets = (packet for packet in demux(container, stream) if packet.stream is stream)
+            for number, packet in enumerate(packets):
+                if packet.pts is None or is_raw_stream(container):
+                    seconds = number / self.rate
+                else:
+                    seconds = to_seconds(packet.pts, stream) - zero
+                if packet.size > 0 and self.start <= seconds < self.stop:
+                    count += 1
+        return count
+
+    def _frames(self, seek_to: float | None) -> Iterator[tuple[float, av.VideoFrame]]:
+        """Yield frames from a keyframe near `seek_to`, or none if the seek fails."""
         with open_video(self.path) as (container, stream):
             stream.codec_context.thread_count = self.threads
             stream.codec_context.thread_type = "AUTO"
-            self.pixel_aspect = float(stream.sample_aspect_ratio or 1)
-            self.rate = _rate(stream)
-            self.duration = (container.duration or 0) / av.time_base
-            previous = None
+            self._read_header(container, stream)
+            self._from_top = True
+            last_good = None
             try:
-                stamped = _stamped_frames(self.path, container, stream)
-                if (head := next(stamped, None)) is None:
-                    raise ValueError("The file holds no frames.")
-                origin, self.first = head
-                if seek_to > 0 and origin is not None and container.format.name != "gif":
-                    try:
-                        container.seek(int((origin + seek_to) / stream.time_base), stream=stream)
-                    except (av.FFmpegError, OverflowError):
-                        return
-                    stamped = _stamped_frames(self.path, container, stream)
-                else:
-                    stamped = itertools.chain([head], stamped)
+                demuxer = Demuxer(self.path, container, stream)
+                stamped, clock = self._begin(demuxer)
+                if seek_to is not None and self._can_seek(container):
+                    self._from_top = False
+                    stamped = _after_seek(demuxer, clock.zero + seek_to)
                 for stamp, frame in stamped:
-                    following = 0.0 if previous is None else previous + 1 / self.rate
-                    seconds = following if stamp is None else stamp - (origin or 0)
-                    if previous is not None and seconds <= previous:
-                        if seconds < previous - 1:  # The clock was reset, as in joined files.
-                            origin = stamp - following
-                            seconds = following
-                        else:
-                            seconds = previous + 2 * TIME_SLACK
+                    seconds = clock.time_of_next(stamp)
                     if frame.is_corrupt and self.start <= seconds < self.stop:
-                        raise _Damage("a frame cannot be decoded")
-                    previous = seconds
+                        raise Damage("a frame cannot be decoded")
+                    last_good = seconds
                     yield seconds, frame
-            except _Damage as damage:
-                if previous is None and seek_to > 0:
+            except Damage as damage:
+                if last_good is None and not self._from_top:
                     return
-                last = previous or 0.0
-                clock = f"{last // 3600:.0f}:{last % 3600 // 60:02.0f}:{last % 60 // 1:02.0f}"
-                error = DamagedVideoError(
-                    f"The video is truncated or damaged after {last:.2f} s ({clock}): {damage}."
-                )
-                error.seconds = last
-                raise error from damage
+                raise _damaged_after(last_good or 0.0, damage) from damage
+            if last_good is not None:
+                self._find_ends(demuxer, clock, last_good, frame)
+
+    def _read_header(self, container: InputContainer, stream: av.VideoStream) -> None:
+        self.pixel_aspect = float(stream.sample_aspect_ratio or 1)
+        self._is_raw = is_raw_stream(container)
+        if self._is_raw:
+            rate = self.raw_fps or coded_rate(stream)
+            self.has_times, self.rate = rate is not None, rate or 1.0
+            self.duration = 0.0  # FFmpeg's figure would be a guess from the bit rate.
+        else:
+            self.has_times, self.rate = True, nominal_rate(stream)
+            self.duration = header_duration(container)
+            if format_name(container) == "mpeg":  # Its stamps can be too few to show the rate.
+                self.rate = coded_rate(stream) or self.rate
+
+    def _begin(self, demuxer: Demuxer) -> tuple[Iterator[StampedFrame], PlayerClock]:
+        """Decode the first frame, which sets the video's size and clock; return all frames."""
+        stamped = demuxer.frames()
+        is_picture = is_picture_format(demuxer.container)
+        head = list(itertools.islice(stamped, 2 if is_picture else 1))
+        if not head:
+            raise ValueError("The file holds no frames that can be decoded.")
+        if is_picture and len(head) == 1:
+            raise one_picture_error(format_name(demuxer.container).split("_")[0].upper())
+        first_stamp, self.first = head[0]
+        stamped = itertools.chain(head, stamped)
+        if self._is_raw:
+            # MPEG-2 stores film with some fields to be shown twice, so its frames vary in length.
+            by_duration = format_name(demuxer.container) == "mpegvideo" and not self.raw_fps
+            return self._counted(stamped, demuxer.stream, by_duration), PlayerClock(0.0, self.rate)
+        self._has_stamps = first_stamp is not None
+        zero = 0.0
+        if first_stamp is not None:
+            zero = player_zero(demuxer.container, demuxer.stream, first_stamp)
+        return stamped, PlayerClock(zero, self.rate)
+
+    def _counted(
+        self, stamped: Iterator[StampedFrame], stream: av.VideoStream, by_duration: bool
+    ) -> Iterator[StampedFrame]:
+        """Replace the stamps that FFmpeg makes up for a raw stream."""
+        ticks = 0
+        for number, (_, frame) in enumerate(stamped):
+            yield to_seconds(ticks, stream) if by_duration else number / self.rate, frame
+            ticks += frame.duration
+
+    def _can_seek(self, container: InputContainer) -> bool:
+        if self._is_raw or not self._has_stamps or format_name(container) in _ANIMATIONS:
+            return False
+        return has_one_clock(self.path, container)
+
+    def _find_ends(
+        self, demuxer: Demuxer, clock: PlayerClock, last_time: float, last_frame: av.VideoFrame
+    ) -> None:
+        """Note until when the last frame is shown, and when the sound ends."""
+        container, stream = demuxer.container, demuxer.stream
+        if self._is_raw:
+            self.picture_end = self.end = last_time + 1 / self.rate
+            return
+        if format_name(container) == "mov" and stream.duration:
+            # Its frames' durations are in the order of storage, but their sum is exact.
+            stored_end = to_seconds((stream.start_time or 0) + stream.duration, stream)
+            self.picture_end = max(stored_end - clock.zero, last_time)
+        else:
+            shown_for = to_seconds(last_frame.duration, stream)
+            if not shown_for or format_name(container) == "flv":  # FLV stores no durations.
+                shown_for = 1 / self.rate
+            stored_end = demuxer.end_of(stream) or clock.zero
+            self.picture_end = max(stored_end - clock.zero, last_time + shown_for)
+        self.end = self.picture_end
+        for sound in container.streams.audio:
+            if (sound_end := demuxer.end_of(sound)) is not None:
+                self.end = max(self.end, sound_end - clock.zero)
+
+
+def _after_seek(demuxer: Demuxer, timestamp: float) -> Iterator[StampedFrame]:
+    """Seek, and yield frames from the first one whose time is known."""
+    stream = demuxer.stream
+    try:
+        demuxer.container.seek(int(timestamp / to_seconds(1, stream)), stream=stream)
+    except (av.FFmpegError, OverflowError):
+        return
+    # An MPEG program stream stamps only some of its frames.
+    yield from itertools.dropwhile(lambda pair: pair[0] is None, demuxer.frames(after_seek=True))

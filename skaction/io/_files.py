@@ -57,11 +57,3 @@ def list_folder(folder: str | os.PathLike[str]) -> list[Path]:
     litter = (".", "__MACOSX", "@eaDir", "$RECYCLE.BIN")
     entries = (entry for entry in Path(folder).iterdir() if not entry.name.startswith(litter))
     return sorted(entries, key=_natural_key)
-
-
-def list_frames(folder: str) -> list[Path]:
-    """List the pictures in a folder of frames."""
-    frames = [path for path in list_folder(folder) if IMAGE_SUFFIX.fullmatch(path.suffix)]
-    if not frames:
-        raise ValueError(f"{folder}: The folder holds no frames.")
-    return frames

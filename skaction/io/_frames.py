@@ -1,7 +1,7 @@
-"""Bring frames to one size and one rate, a frame at a time."""
+"""Bring frames to one size and type, a frame at a time."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import av
@@ -9,16 +9,34 @@ import numpy as np
 from av.video.reformatter import VideoReformatter
 from PIL import Image
 
+from skaction.io._deep_colour import deep_frame_pixels, is_deep_frame
 from skaction.io._image import Size, decode_image
-from skaction.io._limits import MAX_FRAME_GAP, MAX_FRAME_PIXELS, check_pixels
+from skaction.io._limits import MAX_FRAME_PIXELS, check_pixels
+from skaction.io._orientation import UPRIGHT, display_orientation
 from skaction.io._pixels import as_pixels, to_uint8, white_level
 from skaction.io._samples import Box, clip_box
 from skaction.io._shrink import shrink_to_grey
 
-# Two frames blend over this many seconds at most; before that the earlier one is held.
-_LONGEST_BLEND = 0.2
-# A frame this close to a wanted time, as a share of the gap, is used as it is.
-_SNAP = 0.05
+# Colour matrices, by their codes in ITU-T H.273. FFmpeg's scaler refuses all but the first set.
+_SCALER_MATRICES = {0, 1, 2, 4, 5, 6, 7, 9}
+_UNSPECIFIED, _BT2020 = 2, 9
+_BT2020_VARIANTS = {10, 14}  # Constant luminance, and ICtCp.
+
+
+def deep_pixels(frame: av.VideoFrame | np.ndarray) -> np.ndarray | None:
+    """Return the pixels of a frame whose depth must be found from its values, or else `None`."""
+    if isinstance(frame, av.VideoFrame):
+        return deep_frame_pixels(frame) if is_deep_frame(frame) else None
+    is_wide_integer = frame.dtype.kind in "ui" and frame.dtype != np.uint8
+    return frame if is_wide_integer else None
+
+
+def _retag_for_scaler(frame: av.VideoFrame) -> None:
+    """Replace a colour matrix that the scaler refuses with the nearest that it takes."""
+    if frame.colorspace in _BT2020_VARIANTS:
+        frame.colorspace = _BT2020
+    elif frame.colorspace not in _SCALER_MATRICES:
+        frame.colorspace = _UNSPECIFIED
 
 
 class FrameConverter:
@@ -57,14 +75,16 @@ class FrameConverter:
         self.format = "rgb24" if colour else "gray"
         self.frame_size: Size | None = None
         self.white = 1
-        self._scalers = VideoReformatter(), VideoReformatter()
+        self._to_frame_size, self._to_out_size = VideoReformatter(), VideoReformatter()
+        self._orientation = UPRIGHT
+        self._rotation: int | None = None
 
     def fix_geometry(self, frame: Any, pixel_aspect: float = 1.0) -> None:
         """Take the video's size from `frame`, a decoded frame or an array."""
         if isinstance(frame, av.VideoFrame):
-            width, height = max(round(frame.width * pixel_aspect), 1), frame.height
-            if _quarter_turns(frame) % 2:
-                width, height = height, width
+            self._follow_orientation(frame)
+            stored_size = max(round(frame.width * pixel_aspect), 1), frame.height
+            width, height = self._orientation.turn_size(stored_size)
         else:
             height, width = frame.shape[:2]
         check_pixels(width, height, MAX_FRAME_PIXELS)
@@ -76,32 +96,54 @@ class FrameConverter:
 
     def __call__(self, frame: Any) -> np.ndarray:
         """Convert an array, a PIL image or a PyAV frame. The result is never a view of it."""
-        if not isinstance(frame, av.VideoFrame):
-            frame = decode_image(frame) if isinstance(frame, Image.Image) else as_pixels(frame)
-            # The depth never falls, or a dark frame of a 16-bit video would flash.
-            self.white = max(self.white, white_level(frame))
-            frame = to_uint8(frame, self.white if frame.dtype.kind in "ui" else 1)
-            frame = frame[..., 0] if frame.shape[-1] == 1 else frame
+        if isinstance(frame, av.VideoFrame):
+            self._follow_orientation(frame)
+            _retag_for_scaler(frame)
+            if is_deep_frame(frame):
+                frame = self._to_uint8(self._orientation.turn_pixels(deep_frame_pixels(frame)))
+        elif isinstance(frame, Image.Image):
+            frame = self._to_uint8(decode_image(frame))
+        else:
+            frame = self._to_uint8(as_pixels(frame))
         if self.frame_size is None:
             self.fix_geometry(frame)
         assert self.frame_size is not None
         x0, y0, x1, y1 = self.box
         if (x1 - x0, y1 - y0) != self.frame_size:
-            if not isinstance(frame, np.ndarray) or frame.shape[1::-1] != self.frame_size:
-                frame = self._scale(frame, self.frame_size, self._scalers[1])
+            if not isinstance(frame, np.ndarray) or _size_of(frame) != self.frame_size:
+                frame = self._scale(frame, self.frame_size, self._to_frame_size)
             frame = frame[y0:y1, x0:x1]
-        return np.array(self._scale(frame, self.out_size, self._scalers[0]), order="C")
+        return np.array(self._scale(frame, self.out_size, self._to_out_size), order="C")
 
-    def _scale(self, frame: Any, size: Size, scaler: VideoReformatter) -> np.ndarray:
+    def _follow_orientation(self, frame: av.VideoFrame) -> None:
+        """Read the display matrix when its angle changes, since reading it is slow.
+
+        A matrix stays in force over frames that have none: H.264 sends it only now and then.
+        """
+        if frame.rotation != self._rotation:
+            self._rotation = frame.rotation
+            self._orientation = display_orientation(frame) or self._orientation
+
+    def _to_uint8(self, pixels: np.ndarray) -> np.ndarray:
+        # The depth never falls, or a dark frame of a 16-bit video would flash.
+        self.white = max(self.white, white_level(pixels))
+        pixels = to_uint8(pixels, self.white if pixels.dtype.kind in "ui" else 1)
+        return pixels[..., 0] if pixels.shape[-1] == 1 else pixels
+
+    def _scale(
+        self, frame: av.VideoFrame | np.ndarray, size: Size, scaler: VideoReformatter
+    ) -> np.ndarray:
+        """Return upright pixels of `size`. An array is upright already."""
+        orientation = self._orientation
         if isinstance(frame, np.ndarray):
             layout = "gray" if frame.ndim == 2 else "rgb24"
-            if layout == self.format and frame.shape[1::-1] == size:
+            if layout == self.format and _size_of(frame) == size:
                 return frame
-            if layout != self.format == "gray" and size[1] < len(frame):
+            if layout == "rgb24" and self.format == "gray" and size[1] < len(frame):
                 return shrink_to_grey(frame, *size)
             frame = av.VideoFrame.from_numpy_buffer(np.ascontiguousarray(frame), layout)
-        turns = _quarter_turns(frame)
-        width, height = size[::-1] if turns % 2 else size
+            orientation = UPRIGHT
+        width, height = orientation.turn_size(size)
         shrinks = width * height < frame.width * frame.height
         scaled = scaler.reformat(
             frame,
@@ -111,81 +153,9 @@ class FrameConverter:
             interpolation="AREA" if shrinks else "BILINEAR",
             dst_color_range="JPEG",
             threads=1,
-        ).to_ndarray()
-        return np.rot90(scaled, turns) if turns else scaled
+        )
+        return orientation.turn_pixels(scaled.to_ndarray())
 
 
-def _quarter_turns(frame: av.VideoFrame) -> int:
-    return round(frame.rotation / 90) % 4
-
-
-class _Lazy:
-    """A frame that is converted when it is first needed."""
-
-    def __init__(self, convert: Callable[[Any], np.ndarray], frame: Any) -> None:
-        self._convert: Any = convert
-        self._frame = frame
-
-    def __call__(self) -> np.ndarray:
-        if self._convert:
-            self._frame, self._convert = self._convert(self._frame), None
-        return self._frame
-
-
-class Resampler:
-    """Turn frames at any times into frames at a regular rate, by linear interpolation.
-
-    Parameters
-    ----------
-    fps : float
-        The rate of the result, whose first frame is the first one pushed.
-    convert : callable, default=None
-        Makes a `uint8` array of a pushed frame. It runs only on frames that are needed.
-
-    Attributes
-    ----------
-    start : float
-        Time of the first frame.
-    count : int
-        Frames given out so far.
-    """
-
-    def __init__(self, fps: float, convert: Callable[[Any], np.ndarray] | None = None) -> None:
-        self.fps, self.convert = fps, convert or np.asarray
-        self.start: float | None = None
-        self.count = 0
-        self._last: tuple[float, Callable[[], np.ndarray]] | None = None
-
-    def push(self, frame: Any, timestamp: float) -> Iterator[np.ndarray]:
-        """Take the next frame; iterate the result for the frames that are now due."""
-        if not math.isfinite(timestamp):
-            raise ValueError(f"A timestamp must be a finite number of seconds, got {timestamp}.")
-        if self.start is None:
-            self.start = timestamp
-        now, current = timestamp - self.start, _Lazy(self.convert, frame)
-        before, earlier = self._last or (-1 / self.fps, current)
-        if not 0 < now - before <= MAX_FRAME_GAP:
-            raise ValueError(
-                f"Timestamps must increase, by {MAX_FRAME_GAP:g} s at most, but {timestamp:.3f} "
-                f"follows {self.start + before:.3f}."
-            )
-        self._last = now, current
-        return self._due(earlier, current, now, min(now - before, _LONGEST_BLEND))
-
-    def _due(
-        self,
-        earlier: Callable[[], np.ndarray],
-        current: Callable[[], np.ndarray],
-        now: float,
-        span: float,
-    ) -> Iterator[np.ndarray]:
-        while (weight := 1 - (now - self.count / self.fps) / span) <= 1 + _SNAP:
-            self.count += 1
-            if weight >= 1 - _SNAP:
-                yield current()
-            elif weight <= _SNAP:
-                yield earlier()
-            else:
-                share = round(256 * weight)
-                blend = earlier() * np.uint16(256 - share) + current() * np.uint16(share) + 128
-                yield (blend >> 8).astype(np.uint8)
+def _size_of(pixels: np.ndarray) -> Size:
+    return pixels.shape[1], pixels.shape[0]

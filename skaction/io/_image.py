@@ -6,11 +6,15 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
+import av
 import numpy as np
-from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+from PIL import Image, UnidentifiedImageError
 
+from skaction.io._container import format_name, open_video
+from skaction.io._deep_colour import deep_colour_pixels, has_deep_colour
 from skaction.io._files import check_file
 from skaction.io._limits import MAX_IMAGE_PIXELS, check_pixels
+from skaction.io._orientation import exif_orientation
 from skaction.io._pixels import as_pixels, to_uint8, white_level
 from skaction.io._samples import Box, Person, clip_box, naming_file, source_path
 
@@ -19,6 +23,10 @@ Size = tuple[int, int]
 # A JPEG shrinks while it is decoded, but stays this many times as large as what is asked
 # for, so that the result is all but that of the full picture.
 _DRAFT_MARGIN = 3
+# Pillow recognises these, but would run a PostScript program or has no decoder.
+_NOT_DECODED = ("EPS", "MPEG", "BUFR", "GRIB", "HDF5")
+# Pillow does not read these, and FFmpeg does.
+_FFMPEG_PICTURES = ("dpx_pipe", "jpegls_pipe", "pam_pipe", "xwd_pipe")
 
 
 @contextmanager
@@ -37,18 +45,56 @@ def _pillow_errors() -> Iterator[None]:
         raise ValueError(f"The image is truncated or damaged: {error}.") from error
 
 
+def _decode_with_ffmpeg(path: str) -> Image.Image:
+    try:
+        with open_video(path) as (container, stream):
+            if format_name(container) in _FFMPEG_PICTURES:
+                for frame in container.decode(stream):
+                    return Image.fromarray(frame.to_ndarray(format="rgba"))
+    except (ValueError, av.FFmpegError):
+        pass
+    raise UnidentifiedImageError
+
+
 @contextmanager
-def _opened(source: Any) -> Iterator[Image.Image]:
+def open_image(source: Any) -> Iterator[Image.Image]:
     """Yield any source as a PIL image; a file's pixels are not decoded yet."""
     with naming_file(source), _pillow_errors():
         if (path := source_path(source)) is None:
             yield source if isinstance(source, Image.Image) else _from_array(as_pixels(source))
             return
         check_file(path)
-        with Image.open(path) as image:
-            if image.format == "EPS":  # Decoding it would run a PostScript program.
+        image: Image.Image
+        try:
+            image = Image.open(path)
+        except UnidentifiedImageError:
+            image = _decode_with_ffmpeg(path)
+        with image:
+            if image.format in _NOT_DECODED:
                 raise UnidentifiedImageError
             check_pixels(*image.size, MAX_IMAGE_PIXELS)
+            yield image
+
+
+def _deep_colour(image: Image.Image) -> np.ndarray | None:
+    """Return the upright 16-bit colours of an undecoded file, if it has them."""
+    path = getattr(image, "filename", None)
+    if not path or not has_deep_colour(image):
+        return None
+    with Image.open(path) as upper, Image.open(path) as lower:
+        upper.seek(image.tell())
+        lower.seek(image.tell())
+        return deep_colour_pixels(upper, lower)
+
+
+@contextmanager
+def _open_at_8_bits(source: Any) -> Iterator[Image.Image]:
+    """Like `open_image`, but scale colours that use fewer than their 16 bits."""
+    with open_image(source) as image:
+        pixels = _deep_colour(image)
+        if pixels is not None and white_level(pixels) < np.iinfo(np.uint16).max:
+            yield _from_array(pixels)
+        else:
             yield image
 
 
@@ -58,17 +104,17 @@ def _from_array(pixels: np.ndarray) -> Image.Image:
     return Image.fromarray(pixels[..., 0] if pixels.shape[-1] == 1 else pixels)
 
 
-def _orientation(image: Image.Image) -> int:
-    # Pillow turns a TIFF upright by itself, and reports its upright size.
-    return 1 if image.format == "TIFF" else image.getexif().get(ExifTags.Base.Orientation, 1)
-
-
 def _upright_size(image: Image.Image) -> Size:
-    return (image.height, image.width) if _orientation(image) in (5, 6, 7, 8) else image.size
+    return exif_orientation(image).turn_size(image.size)
 
 
 def _upright(image: Image.Image) -> Image.Image:
-    return ImageOps.exif_transpose(image) if _orientation(image) != 1 else image
+    return exif_orientation(image).turn_image(image)
+
+
+def upright_pixels(image: Image.Image) -> np.ndarray:
+    """Return the pixels (height, width, channels) that Pillow decodes, turned upright."""
+    return _to_array(_upright(image))
 
 
 def _to_array(image: Image.Image) -> np.ndarray:
@@ -87,14 +133,15 @@ def _to_rgb(image: Image.Image) -> Image.Image:
 
 def image_size(source: Any) -> Size:
     """Return the upright (width, height) of an image, from its header if it is a file."""
-    with _opened(source) as image:
+    with open_image(source) as image:
         return _upright_size(image)
 
 
 def decode_image(source: Any) -> np.ndarray:
     """Return the upright pixels (height, width, channels) at their own depth."""
-    with _opened(source) as image:
-        return _to_array(_upright(image))
+    with open_image(source) as image:
+        pixels = _deep_colour(image)
+        return upright_pixels(image) if pixels is None else pixels
 
 
 def read_image(source: Any) -> np.ndarray:
@@ -121,7 +168,7 @@ def read_image(source: Any) -> np.ndarray:
     (2, 4, 3)
     """
     person = source if isinstance(source, Person) else Person(source)
-    with _opened(person.image) as image:
+    with _open_at_8_bits(person.image) as image:
         image = _to_rgb(_upright(image))
         return np.array(image.crop(clip_box(person.box, *image.size)) if person.box else image)
 
@@ -155,6 +202,28 @@ def _with_margin(
     return low, high, before, after
 
 
+def _decode_shrunk(image: Image.Image, shrink: float) -> tuple[Image.Image, Box]:
+    """Decode upright RGB, a JPEG up to `shrink` times smaller; say where the picture lies in it.
+
+    A shrunk JPEG is rounded up to whole pixels, so its last stored row and column reach past
+    the picture's edge. Turning it upright may bring them to the top or the left.
+    """
+    orientation = exif_orientation(image)
+    draft = None
+    if shrink >= 2:
+        wanted_size = math.ceil(image.width / shrink), math.ceil(image.height / shrink)
+        draft = image.draft(None, wanted_size)
+    upright = _to_rgb(orientation.turn_image(image))
+    if draft is None:
+        return upright, (0, 0, upright.width, upright.height)
+    _, (_, _, width, height) = draft
+    if orientation.swaps_axes:
+        width, height = height, width
+    left = upright.width - width if orientation.mirrors_x else 0
+    top = upright.height - height if orientation.mirrors_y else 0
+    return upright, (left, top, left + width, top + height)
+
+
 def crop_person(
     person: Person,
     size: Size | Callable[[float, float], Size],
@@ -179,7 +248,7 @@ def crop_person(
     Crop
         The pixels and where they came from.
     """
-    with _opened(person.image) as image:
+    with _open_at_8_bits(person.image) as image:
         width, height = _upright_size(image)
         x0, y0, x1, y1 = clip_box(person.box, width, height, min_side)
         out_width, out_height = size(x1 - x0, y1 - y0) if callable(size) else size
@@ -187,16 +256,15 @@ def crop_person(
         y0, y1, top, bottom = _with_margin(y0, y1, margin, height, out_height)
         step_x, step_y = (x1 - x0) / out_width, (y1 - y0) / out_height
 
-        shrink = min(step_x, step_y) / _DRAFT_MARGIN
-        if shrink >= 2 and image is not person.image:
-            image.draft(None, (math.ceil(image.width / shrink), math.ceil(image.height / shrink)))
-        image = _to_rgb(_upright(image))
-        scale_x, scale_y = image.width / width, image.height / height
+        is_callers_own = image is person.image  # It must keep its size.
+        shrink = 1.0 if is_callers_own else min(step_x, step_y) / _DRAFT_MARGIN
+        image, (origin_x, origin_y, end_x, end_y) = _decode_shrunk(image, shrink)
+        scale_x, scale_y = (end_x - origin_x) / width, (end_y - origin_y) / height
         inside = (
-            max((x0 + left * step_x) * scale_x, 0),
-            max((y0 + top * step_y) * scale_y, 0),
-            min((x1 - right * step_x) * scale_x, image.width),
-            min((y1 - bottom * step_y) * scale_y, image.height),
+            max(origin_x + (x0 + left * step_x) * scale_x, 0),
+            max(origin_y + (y0 + top * step_y) * scale_y, 0),
+            min(origin_x + (x1 - right * step_x) * scale_x, image.width),
+            min(origin_y + (y1 - bottom * step_y) * scale_y, image.height),
         )
         inner_size = out_width - left - right, out_height - top - bottom
         pixels = np.array(

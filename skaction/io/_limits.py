@@ -18,6 +18,15 @@ def check_pixels(width: int, height: int, limit: int) -> None:
         raise ValueError(f"{width} x {height} pixels is past the limit of {limit:,} pixels.")
 
 
+def _n_bytes(shape: Sequence[int], dtype: DTypeLike) -> int:
+    return math.prod(int(n) for n in shape) * np.dtype(dtype).itemsize
+
+
+def fits_in_output(shape: Sequence[int], dtype: DTypeLike) -> bool:
+    """Tell whether `check_output_size` would let an array pass."""
+    return _n_bytes(shape, dtype) <= MAX_OUTPUT_BYTES
+
+
 def check_output_size(shape: Sequence[int], dtype: DTypeLike) -> None:
     """Refuse a dense result of more than 8 GiB.
 
@@ -28,8 +37,8 @@ def check_output_size(shape: Sequence[int], dtype: DTypeLike) -> None:
     dtype : dtype
         Its type.
     """
-    n_bytes = math.prod(int(n) for n in shape) * np.dtype(dtype).itemsize
-    if n_bytes > MAX_OUTPUT_BYTES:
+    if not fits_in_output(shape, dtype):
+        n_bytes = _n_bytes(shape, dtype)
         raise ValueError(
             f"A result of shape {tuple(int(n) for n in shape)} would take "
             f"{n_bytes / 2**30:.1f} GiB, past the limit of {MAX_OUTPUT_BYTES / 2**30:g} GiB. "

@@ -31,6 +31,17 @@ def as_pixels(source: Any, *, clip: bool = False) -> np.ndarray:
     return pixels
 
 
+def as_clip_pixels(video: Any) -> np.ndarray:
+    """Check the shape of a clip in memory, and return it as (frames, height, width, channels)."""
+    pixels = as_pixels(video, clip=True)
+    if np.ndim(video) == 3 and pixels.shape[2] in (3, 4):
+        raise ValueError(
+            "Expected a clip of shape (frames, height, width[, channels]), "
+            f"got one image of shape {pixels.shape[:3]}."
+        )
+    return pixels
+
+
 def white_level(pixels: np.ndarray) -> int:
     """Check the values of `pixels`, and return the one that stands for white.
 

@@ -80,15 +80,16 @@ class Clip:
     Parameters
     ----------
     video : str, Path or ndarray
-        A local file, a folder of frames, or pixels of shape (frames, height,
-        width[, channels]): RGB, as `uint8` or as floats in 0..1.
+        A local video file or TIFF stack, a folder of frames, or pixels of shape (frames,
+        height, width[, channels]): RGB, as `uint8` or as floats in 0..1.
     start, stop : float, default=None
-        Seconds from the video's first frame. A frame at `stop` is left out.
+        Seconds, as a player shows them. A frame at `stop` is left out.
     box : tuple of 4 floats, default=None
         ``(x0, y0, x1, y1)`` in pixels of the upright frame. It is clipped to the frame.
     fps : float, default=None
-        Frame rate of an array or a folder, by default the rate at which the estimator
-        works. A video file has its own timestamps.
+        Frame rate of an array, a folder or a TIFF stack, by default the rate at which the
+        estimator works; and of a raw stream such as ``.h264``, by default the rate that it
+        states. Any other video file has its own timestamps.
 
     Examples
     --------

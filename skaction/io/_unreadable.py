@@ -15,6 +15,7 @@ from skaction.io._validation import MIN_SIDE, as_samples, check_clip, check_imag
 from skaction.io._video import FrameReader
 
 _THUMBNAIL = (8, 8)
+_FPS = 25  # Estimators read at a regular rate, so a clip whose times are unknown stops them.
 
 
 def _looks_like_clip(sample: Any) -> bool:
@@ -32,7 +33,7 @@ def _problem(kind: str | None, sample: Any) -> str | None:
         with naming_file(sample):
             if kind == "clip" or (kind is None and _looks_like_clip(sample)):
                 clip = check_clip(sample, MIN_SIDE)
-                for _ in FrameReader(clip, lambda *_: _THUMBNAIL, min_side=MIN_SIDE):
+                for _ in FrameReader(clip, lambda *_: _THUMBNAIL, _FPS, min_side=MIN_SIDE):
                     pass
             else:
                 crop_person(check_image(sample, MIN_SIDE), _THUMBNAIL, min_side=MIN_SIDE)

@@ -9,9 +9,8 @@ from PIL import Image
 from scipy.sparse import issparse
 
 from skaction.io._files import check_file
-from skaction.io._pixels import as_pixels, white_level
+from skaction.io._pixels import as_clip_pixels, as_pixels, white_level
 from skaction.io._samples import Clip, Person, clip_box, naming_sample, source_path
-from skaction.io._video import as_clip_pixels
 
 # No estimator can describe a picture with a shorter side.
 MIN_SIDE = 16

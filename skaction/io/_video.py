@@ -2,20 +2,23 @@
 
 import itertools
 import math
-import os
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 from joblib import effective_n_jobs
 
-from skaction.io._decode import TIME_SLACK, VideoFile
-from skaction.io._files import list_frames
-from skaction.io._frames import FrameConverter, Resampler
-from skaction.io._image import Size, decode_image
-from skaction.io._limits import check_output_size
-from skaction.io._pixels import as_pixels, white_level
-from skaction.io._samples import Clip, naming_file, source_path
+from skaction.io._decode import DamagedVideoError
+from skaction.io._frames import FrameConverter, deep_pixels
+from skaction.io._image import Size
+from skaction.io._limits import check_output_size, fits_in_output
+from skaction.io._pixels import white_level
+from skaction.io._resample import Resampler
+from skaction.io._samples import Clip, naming_file
+from skaction.io._sources import open_source
+from skaction.io._timed import with_times
+from skaction.io._window import FrameSource, Window
 
 
 class FrameReader:
@@ -43,6 +46,10 @@ class FrameReader:
         the first frame has come.
     start : float
         Time of the first frame in the source.
+    time : float
+        Time in the source of the frame that came last.
+    rate : float or None
+        The usual number of frames a second, or `None` if the clip has no times.
     expected_frames : int
         How many frames the header promises, or 0. Headers can be wrong.
     """
@@ -62,63 +69,73 @@ class FrameReader:
 
     def __iter__(self) -> Iterator[np.ndarray]:
         clip = self.clip
-        convert = FrameConverter(self.size, clip.box, self.colour, self.min_side)
-        resampler = Resampler(self.fps, convert) if self.fps else None
-        path = source_path(clip)
-        is_file = path is not None and not os.path.isdir(path)
-        start, stop = clip.start or 0.0, clip.stop or math.inf
-        with naming_file(clip):
-            frames = (self._from_file if is_file else self._from_sequence)(start, stop, convert)
-            if (head := next(frames, None)) is None:
-                raise ValueError(f"The video has no frame between {start:g} and {stop:g} s.")
+        with naming_file(clip), open_source(clip, self.fps, self.threads) as source:
+            window = Window(source, clip.start, clip.stop, fill_lead=self.fps is not None)
+            frames = iter(window)
+            head = next(frames, None)
+            self._check_times(source)
+            if head is None:
+                raise ValueError(
+                    f"The video has no frame between {window.start:g} and {window.stop:g} s: "
+                    f"it ends at {source.end:g} s."
+                )
+            convert = self._make_converter(source, window)
             self.start, self.box = head[0], convert.box
-            for seconds, frame in itertools.chain([head], frames):
-                yield from resampler.push(frame, seconds) if resampler else [convert(frame)]
+            self.rate = (self.fps or source.rate) if source.has_times else None
+            self.expected_frames = self._expected_frames(source, window, convert.out_size)
 
-    def _from_file(
-        self, start: float, stop: float, convert: FrameConverter
-    ) -> Iterator[tuple[float, Any]]:
-        file = VideoFile(os.fspath(self.clip.video), start, stop, self.threads)
-        for seconds, frame in file:
-            if convert.frame_size is None:
-                convert.fix_geometry(file.first, file.pixel_aspect)
-                length = max(min(stop, file.duration) - start, 0)
-                self.expected_frames = round(length * (self.fps or file.rate))
-            yield seconds, frame
+            frames = itertools.chain([head], frames)
+            if self.fps is None:
+                for seconds, frame in frames:
+                    self.time = seconds
+                    yield convert(frame)
+            else:
+                resampled = _resampled(frames, window, Resampler(self.fps, convert))
+                for number, pixels in enumerate(resampled):
+                    self.time = self.start + number / self.fps
+                    yield pixels
 
-    def _from_sequence(
-        self, start: float, stop: float, convert: FrameConverter
-    ) -> Iterator[tuple[float, Any]]:
-        rate = self.clip.fps or self.fps
-        if rate is None and (start > 0 or stop < math.inf):
-            raise ValueError("start and stop are seconds, so an array or a folder needs fps.")
-        rate = rate or 1.0
-        path = source_path(self.clip)
-        frames = as_clip_pixels(self.clip.video) if path is None else list_frames(path)
-        first, last = (
-            math.ceil(min((seconds - TIME_SLACK) * rate, len(frames))) for seconds in (start, stop)
-        )
-        first = max(first, 0)
-        if first >= last:
-            return
-        if isinstance(frames, np.ndarray):
-            convert.white = white_level(frames[first:last])
-        load = np.asarray if path is None else decode_image
-        convert.fix_geometry(load(frames[0]))
-        self.expected_frames = round((last - first) * (self.fps or rate) / rate)
-        for index in range(first, last):
-            yield index / rate, load(frames[index])
+    def _check_times(self, source: FrameSource) -> None:
+        needs_times = self.fps or self.clip.start or self.clip.stop
+        if needs_times and not source.has_times:
+            raise ValueError(
+                "This video does not state its frame rate, so it needs fps to be read by time. "
+                "Give the rate at which it was recorded, as in Clip(video, fps=30)."
+            )
+
+    def _make_converter(self, source: FrameSource, window: Window) -> FrameConverter:
+        convert = FrameConverter(self.size, self.clip.box, self.colour, self.min_side)
+        convert.fix_geometry(source.first, source.pixel_aspect)
+        if deep_pixels(source.first) is not None:
+            convert.white = _white_level_of_clip(window)
+        return convert
+
+    def _expected_frames(self, source: FrameSource, window: Window, size: Size) -> int:
+        length = max(min(window.stop, source.duration) - self.start, 0)
+        expected = round(length * (self.fps or source.rate))
+        if self.fps is None and not fits_in_output((expected, *size, 3), np.uint8):
+            # A recording with long pauses stores far fewer frames than its rate suggests.
+            return source.count_frames()
+        return expected
 
 
-def as_clip_pixels(video: Any) -> np.ndarray:
-    """Check the shape of a clip in memory, and return it as (frames, height, width, channels)."""
-    pixels = as_pixels(video, clip=True)
-    if np.ndim(video) == 3 and pixels.shape[2] in (3, 4):
-        raise ValueError(
-            "Expected a clip of shape (frames, height, width[, channels]), "
-            f"got one image of shape {pixels.shape[:3]}."
-        )
-    return pixels
+def _white_level_of_clip(window: Window) -> int:
+    """Go through a clip of more than 8 bits beforehand, so that all its frames scale alike."""
+    white = 1
+    with suppress(DamagedVideoError):  # It is raised again, after the good frames.
+        for _, frame in window:
+            if (pixels := deep_pixels(frame)) is not None:
+                white = max(white, white_level(pixels))
+    return white
+
+
+def _resampled(
+    frames: Iterator[tuple[float, object]], window: Window, resampler: Resampler
+) -> Iterator[np.ndarray]:
+    for seconds, frame in frames:
+        yield from resampler.push(frame, seconds)
+    if window.held_until is not None:
+        yield from resampler.hold(window.held_until)
 
 
 def read_video(
@@ -126,13 +143,13 @@ def read_video(
 ) -> np.ndarray:
     """Read a whole clip into memory.
 
-    Rotation metadata and non-square pixels are applied. A video whose size changes midway
+    Rotation, mirroring and non-square pixels are applied. A video whose size changes midway
     keeps the size of its first frame.
 
     Parameters
     ----------
     source : str, Path, ndarray or Clip
-        A local video file, a folder of frames, or pixels.
+        A local video file or TIFF stack, a folder of frames, or pixels.
     height : int, default=None
         Scale frames to this height while decoding. `None` keeps their size.
     fps : float, default=None
@@ -144,7 +161,8 @@ def read_video(
     Returns
     -------
     ndarray of shape (frames, height, width, 3)
-        Upright `uint8` RGB.
+        Upright `uint8` RGB. If the source's rate is known this is a `TimedFrames`, which
+        estimators play at that rate.
 
     Raises
     ------
@@ -170,8 +188,10 @@ def read_video(
 
     reader = FrameReader(source, scaled, fps, colour=True, threads=effective_n_jobs(n_jobs))
     video, count = np.empty((0, 0, 0, 3), np.uint8), 0
+    times = []
     with naming_file(source):
         for frame in reader:
+            times.append(reader.time)
             if count == len(video):
                 shape = (max(reader.expected_frames, count + 1 + count // 8), *frame.shape)
                 check_output_size(shape, np.uint8)
@@ -182,4 +202,7 @@ def read_video(
             video[count] = frame
             count += 1
     video.resize((count, *video.shape[1:]), refcheck=False)
-    return video
+    if reader.rate is None:
+        return video
+    zero = reader.start if reader.clip.start else 0.0
+    return with_times(video, np.array(times) - zero, reader.rate)

@@ -13,9 +13,8 @@ from skaction._checks import check_option
 from skaction._kernel import kernel
 from skaction._parallel import map_tasks
 from skaction.io import check_output_size
-from skaction.io._pixels import white_level
+from skaction.io._pixels import as_clip_pixels, white_level
 from skaction.io._shrink import LUMA
-from skaction.io._video import as_clip_pixels
 from skaction.motion._filters import MAX_LEVELS, RADIUS
 from skaction.motion._triads import BOUNDED, RATIO, Pyramid
 
