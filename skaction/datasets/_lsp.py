@@ -3,12 +3,18 @@
 import os
 import re
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from sklearn.utils import Bunch
 
-from skaction.datasets._people import Annotation, as_bunch, as_joints, list_images, parsing
+from skaction.datasets._people import (
+    Annotation,
+    LabelsLike,
+    as_bunch,
+    as_joints,
+    list_images,
+    parsing,
+)
 from skaction.io import Person
 from skaction.io._files import check_file
 
@@ -17,7 +23,7 @@ def load_lsp(
     path: str | os.PathLike[str],
     *,
     images: str | os.PathLike[str] | None = None,
-    labels: Any = None,
+    labels: LabelsLike = None,
 ) -> Bunch:
     """List the people in either release of Leeds Sports Pose.
 

@@ -1,123 +1,180 @@
 """A table of paths and labels."""
 
 import os
-import unicodedata
-from collections.abc import Mapping
+from collections.abc import Callable
+from functools import cache
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from sklearn.utils import Bunch
 
 from skaction.io import Clip, Person
+from skaction.io._columns import VOCABULARY, ColumnsLike, check_choices
+from skaction.io._file_names import FileFinder, as_path
 from skaction.io._files import IMAGE_SUFFIX, VIDEO_SUFFIX
-from skaction.io._table import Row, read_table
+from skaction.io._samples import Box
+from skaction.io._sheet import TableLike, read_sheets
+from skaction.io._spans import VideoClock, check_time_columns, read_span
+from skaction.io._table import Row, Table, check_spellings, check_unused, read_table
 
-_COLUMNS = {
-    "path": ["path", "file path", "file", "file name", "video", "image", "clip", "photo"],
-    "label": ["label", "action", "class", "target", "activity", "behavior", "behaviour"],
-    "group": ["group", "groups", "person", "subject", "participant", "actor"],
-    "x0": ["x0", "xmin", "left"],
-    "y0": ["y0", "ymin", "top"],
-    "x1": ["x1", "xmax", "right"],
-    "y1": ["y1", "ymax", "bottom"],
-    "start": ["start", "start time", "begin", "begin time", "onset"],
-    "stop": ["stop", "stop time", "end", "end time", "offset"],
-    "fps": ["fps", "frame rate"],
-}
+_VOCABULARY = {role: names for role, names in VOCABULARY.items() if role not in ("tier", "score")}
 _CORNERS = ("x0", "y0", "x1", "y1")
-
-
-def locate(root: Path, name: str) -> str:
-    """Return the path of a file that an annotation names, whichever system wrote it."""
-    path = root / name.replace("\\", "/")
-    # macOS stores accents as separate characters, and people type them joined.
-    decomposed = root / unicodedata.normalize("NFD", name.replace("\\", "/"))
-    return str(decomposed if not path.exists() and decomposed.exists() else path)
-
-
-def _sample(row: Row, path: str) -> Any:
-    box: Any = None
-    if any(row.cells.get(corner) for corner in _CORNERS):
-        box = [row.number(corner) for corner in _CORNERS]
-    times = {key: row.seconds(key) for key in ("start", "stop") if row.cells.get(key)}
-    if row.cells.get("fps"):
-        times["fps"] = row.number("fps")
-    suffix = Path(path).suffix
-    is_image = IMAGE_SUFFIX.fullmatch(suffix) and not VIDEO_SUFFIX.fullmatch(suffix)
-    try:
-        if is_image and times:
-            raise ValueError(f"{path} is a photo, so it has no {next(iter(times))}.")
-        if is_image:
-            return Person(path, box) if box else path
-        return Clip(path, box=box, **times) if box or times else path
-    except ValueError as error:
-        raise row.error(str(error)) from None
-
-
-def _names(source: Any, rows: list[Row], column: str) -> np.ndarray:
-    """Return a column of labels or groups, which must be spelled one way each."""
-    spellings: dict[str, str] = {}
-    for row in rows:
-        name = row.text(column)
-        key = " ".join(unicodedata.normalize("NFKC", name).casefold().rstrip(".").split())
-        if (first := spellings.setdefault(key, name)) != name:
-            raise row.error(f"The {column} {name!r} is spelled {first!r} further up.")
-    if hasattr(source, "columns"):
-        values = np.asarray(source.iloc[[row.line for row in rows], rows[0].table.places[column]])
-        if values.dtype.kind in "biuf":
-            return values
-    return np.array([row.cells[column] for row in rows])
+_CORNER_AND_SIZE = ("x0", "y0", "width", "height")
+_CENTER_AND_SIZE = ("x_center", "y_center", "width", "height")
+_PIXELS = ("", "px", "pixel", "pixels")
 
 
 def load_table(
-    source: Any,
+    source: TableLike,
     *,
     root: str | os.PathLike[str] | None = None,
-    columns: Mapping[str, str] | None = None,
+    columns: ColumnsLike | None = None,
+    sheet: str | None = None,
     encoding: str = "utf-8-sig",
 ) -> Bunch:
     """List samples from a table, one row each.
 
-    The table needs the columns `path` and `label`. It may have `group`, a box (`x0`, `y0`,
-    `x1`, `y1`), `start` and `stop` in seconds or h:mm:ss, and `fps`. Letter case, common
-    synonyms, titles above the header, semicolons, tabs and decimal commas are understood.
+    The table needs the columns `path` and `label`. It may have `group`, `split`, `start` with
+    `stop` or `duration`, `fps`, and a box: `x0`, `y0`, `x1`, `y1`, or `width` and `height` with
+    `x0`, `y0` or `x_center`, `y_center`. Letter case, common synonyms, units in headers, titles
+    above the header, semicolons, tabs and decimal commas are understood. An unused column that
+    looks like a person, a recording, a time or a box is an error.
 
     Parameters
     ----------
     source : str, Path or DataFrame
-        A CSV or tab-separated file, or a DataFrame.
+        A CSV, tab-separated or ``.xlsx`` file, or a DataFrame.
     root : str or Path, default=None
         The folder that relative paths start from: by default the file's own, or for a
-        DataFrame the working directory.
+        DataFrame the working directory. If it is given, a path that leads nowhere, such as one
+        from another machine, is looked for below it.
     columns : dict, default=None
-        Your headers for the names above, such as ``{"group": "camera"}``.
+        Your headers for the names above, such as ``{"group": "camera"}``. The keys
+        "start_frame" and "stop_frame" take frame numbers, and "ignore" a list of headers to
+        pass over.
+    sheet : str, default=None
+        The worksheet, if more than one holds a table.
     encoding : str, default="utf-8-sig"
-        The file's encoding, such as "cp1252" or "utf-16".
+        A text file's encoding, such as "cp1252" or "utf-16".
 
     Returns
     -------
     Bunch
-        `data` (paths, or `Person` or `Clip` where a row has a box or times), `target` and
-        `groups`. Without a group column, rows of one file form a group.
+        `data` (paths, or `Person` or `Clip` where a row has a box or times), `target`, `groups`
+        and `split`, which is `None` without such a column. Without a group column, rows of one
+        file form a group.
     """
-    columns = columns or {}
-    if unknown := set(columns) - set(_COLUMNS):
-        raise ValueError(f"columns has the keys {sorted(unknown)}; it takes {list(_COLUMNS)}.")
-    names = _COLUMNS | {column: [header] for column, header in columns.items()}
-    rows = read_table(source, names, ["path", "label", *columns], encoding)
-    if not rows:
-        raise ValueError(f"{'The DataFrame' if hasattr(source, 'columns') else source} is empty.")
-    if 0 < len(found := [corner for corner in _CORNERS if corner in rows[0].cells]) < 4:
-        raise ValueError(
-            f"{rows[0].table.name}: A box needs the columns {_CORNERS}, found only {found}. "
-            "Name other headers with columns=."
-        )
-    if root is None:
-        root = "" if hasattr(source, "columns") else Path(source).parent
-    paths = [locate(Path(root), row.text("path")) for row in rows]
+    choices = check_choices(columns, _VOCABULARY)
+    sheets = read_sheets(source, encoding, sheet)
+    table = read_table(sheets, _VOCABULARY, [("path",), ("label",)], choices)
+    if not table.rows:
+        raise ValueError(f"{table.name} is empty.")
+    check_unused(table, choices)
+    check_time_columns(table)
+    box_roles = _box_roles(table)
+
+    paths = _paths(table, source, root)
+    clock_of = cache(VideoClock)
+    splits = [row.get("split") for row in table.rows]
     return Bunch(
-        data=[_sample(row, path) for row, path in zip(rows, paths, strict=True)],
-        target=_names(source, rows, "label"),
-        groups=_names(source, rows, "group") if "group" in rows[0].cells else np.array(paths),
+        data=[
+            _sample(row, path, box_roles, clock_of)
+            for row, path in zip(table.rows, paths, strict=True)
+        ],
+        target=_names(table, source, "label"),
+        groups=_names(table, source, "group") if "group" in table.columns else np.array(paths),
+        split=np.array(splits) if any(splits) else None,
     )
+
+
+def _paths(table: Table, source: TableLike, root: str | os.PathLike[str] | None) -> list[str]:
+    own_folder = Path(source).parent if isinstance(source, str | os.PathLike) else Path()
+    finder = FileFinder(own_folder if root is None else root)
+    paths = []
+    for row in table.rows:
+        name = row.text("path")
+        # The table's own folder may hold anything, so it is searched only for a bare id.
+        if root is None and Path(name).suffix:
+            paths.append(str(as_path(own_folder, name)))
+        else:
+            with row.reading("path"):
+                paths.append(finder.locate(name))
+    return paths
+
+
+def _box_roles(table: Table) -> tuple[str, ...]:
+    """Return the four roles that make up the table's boxes, or none."""
+    for roles in (_CORNERS, _CORNER_AND_SIZE, _CENTER_AND_SIZE):
+        if all(role in table.columns for role in roles):
+            for role in roles:
+                if (column := table.columns[role]).unit not in _PIXELS:
+                    raise ValueError(f"{table.name}: {column.header!r} must be in pixels.")
+            return roles
+    # A width and a height alone are the picture's.
+    places = [*_CORNERS, "x_center", "y_center"]
+    if found := [table.columns[role].header for role in places if role in table.columns]:
+        raise ValueError(
+            f"{table.name}: A box needs the columns {_CORNERS}, {_CORNER_AND_SIZE} or "
+            f"{_CENTER_AND_SIZE}, found only {found}. Name other headers with columns=, or pass "
+            f"these over with columns={{'ignore': {found}}}."
+        )
+    return ()
+
+
+def _box(row: Row, roles: tuple[str, ...]) -> Box | None:
+    if not any(row.get(role) for role in roles):
+        return None
+    numbers = [row.number(role) for role in roles]
+    if 0 < max(numbers) <= 1:
+        raise row.error("The box must be in pixels, not in shares of the picture's size.")
+    if roles == _CORNERS:
+        x0, y0, x1, y1 = numbers
+        return x0, y0, x1, y1
+    x, y, width, height = numbers
+    if roles == _CENTER_AND_SIZE:
+        x, y = x - width / 2, y - height / 2
+    return x, y, x + width, y + height
+
+
+def _sample(
+    row: Row, path: str, box_roles: tuple[str, ...], clock_of: Callable[..., VideoClock]
+) -> str | Person | Clip:
+    box = _box(row, box_roles)
+    suffix = Path(path).suffix
+    is_photo = IMAGE_SUFFIX.fullmatch(suffix) and not VIDEO_SUFFIX.fullmatch(suffix)
+    is_stack = suffix.lower() in (".tif", ".tiff", ".apng", ".webp")
+    time_roles = [role for role in ("start", "stop", "fps") if row.get(role)]
+    if is_photo and time_roles and not is_stack:
+        header = row.table.columns[time_roles[0]].header
+        raise row.error(
+            f"{path} is a photo, so it has no {time_roles[0]}. Pass the column over with "
+            f"columns={{'ignore': [{header!r}]}}."
+        )
+    fps = row.number("fps") if row.get("fps") else None
+    clock = clock_of(path, fps)
+    start, stop = read_span(row, clock)
+    if box is None and not time_roles:
+        return path
+    try:
+        if is_photo and not time_roles:
+            return Person(path, box)
+        clip = Clip(path, start, stop, box, fps)
+    except ValueError as error:
+        raise row.error(str(error)) from None
+    if start or stop:
+        first = start or 0.0
+        if problem := clock.overshoot(first, stop or first):
+            raise row.error(problem)
+    return clip
+
+
+def _names(table: Table, source: TableLike, role: str) -> np.ndarray:
+    """Return a column of labels or groups. A DataFrame's numbers stay numbers."""
+    names = [row.text(role) for row in table.rows]
+    check_spellings(role, zip(names, (row.place for row in table.rows), strict=True))
+    positions = table.columns[role].positions
+    if not isinstance(source, str | os.PathLike) and len(positions) == 1:
+        values = np.asarray(source.iloc[[row.line for row in table.rows], positions[0]])
+        if values.dtype.kind in "biuf":
+            return values
+    return np.array(names)

@@ -1,79 +1,87 @@
-"""Tables as spreadsheets save them, and DataFrames."""
+"""A table's header and rows, and the rules that all its readers share."""
 
-import csv
-import io
-import math
-import os
 import re
 import unicodedata
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property
 
-from skaction.io._files import check_file
-from skaction.io._samples import naming_file
+from skaction.io._cells import find_decimal_marks, parse_number, parse_seconds
+from skaction.io._columns import (
+    TIME_ROLES,
+    Choices,
+    Column,
+    Match,
+    Vocabulary,
+    find_named,
+    looks_like,
+    match_header,
+)
+from skaction.io._sheet import Sheet
 
-_DELIMITERS = ",;\t"
-_MAX_TITLE_ROWS = 50
-_END = "end"  # A last line, which only a quote that is left open can swallow.
-_SECONDS_PER = {
-    **dict.fromkeys(["", "s", "sec", "secs", "second", "seconds", "ssmsec"], 1.0),
-    **dict.fromkeys(["hmmss", "hhmmss", "hhmmssms", "mmss", "mss"], 1.0),
-    **dict.fromkeys(["ms", "msec", "millisecond", "milliseconds"], 1e-3),
-    **dict.fromkeys(["min", "mins", "minute", "minutes"], 60.0),
-}
-# 1,234 and 1.234 are a thousand in one country and a little over one in another.
-_AMBIGUOUS = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")
-_DECIMAL = re.compile(r"[+-]?[\d.,]*\d([.,])\d+")
-
-
-def read_text(path: str | os.PathLike[str], encoding: str = "utf-8-sig") -> str:
-    """Return the text of a local file."""
-    check_file(os.fspath(path))
-    try:
-        return Path(path).read_text(encoding)
-    except UnicodeError as error:
-        raise ValueError(
-            f"{path}: This is not {encoding.removesuffix('-sig')} text. Save it as UTF-8 (in a "
-            "spreadsheet, 'CSV UTF-8'); a table can also be read with encoding=."
-        ) from error
+# What a row needs to be the header: one of the roles in each tuple.
+Required = Sequence[tuple[str, ...]]
+_TEXT_ROLES = ("path", "label", "group", "tier", "split")
 
 
-def _plain(text: str) -> str:
-    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", text).casefold())
-
-
-def _clean(cell: Any) -> str:
-    """Return a cell as text, with the differences that nobody can see taken out."""
-    if hasattr(cell, "total_seconds"):
-        return f"{cell.total_seconds():.6f}"
-    return unicodedata.normalize("NFC", str(cell)).replace("\xa0", " ").strip()
-
-
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Table:
-    """What the rows of one table share.
+    """Rows below a header.
 
     Attributes
     ----------
     name : str
         The file, for messages.
-    places : dict
-        The position of each column that was found.
-    units : dict
-        The unit in each column's header, such as "ms" in "Start (ms)".
-    decimal_marks : set of str
-        The marks that the table's unambiguous numbers use.
+    header : list of str
+        Every column's name.
+    columns : dict
+        The column that plays each role.
+    runners_up : dict
+        The other columns whose names fit each role.
+    titles : list of list of str
+        The rows above the header.
+    delimiter : str
+        What separated the cells, in a text file.
+    rows : list of Row
+        The rows that hold something.
     """
 
     name: str
-    places: dict[str, int]
-    units: dict[str, str]
-    decimal_marks: set[str]
+    header: Sequence[str]
+    columns: Mapping[str, Column]
+    runners_up: Mapping[str, Sequence[Column]] = field(default_factory=dict)
+    titles: Sequence[Sequence[str]] = ()
+    delimiter: str = ""
+    rows: list["Row"] = field(default_factory=list, repr=False)
+
+    def add_row(self, line: int, cells: Sequence[str]) -> "Row":
+        """Append a row, and return it."""
+        self.rows.append(Row(self, line, cells))
+        return self.rows[-1]
+
+    @cached_property
+    def decimal_marks(self) -> set[str]:
+        """The decimal marks of the numbers in the table, once it has all its rows."""
+        roles = [role for role in self.columns if role not in _TEXT_ROLES]
+        cells = (row.get(role) for row in self.rows for role in roles)
+        return find_decimal_marks(cells, self.delimiter)
+
+    def position(self, header: str) -> int:
+        """Return the place of a column that the user names."""
+        positions = find_named(self.header, header)
+        if not positions:
+            raise ValueError(f"{self.name}: There is no column {header!r}, only {self.header}.")
+        return positions[0]
+
+    def check_has(self, choices: Choices) -> None:
+        """Refuse a choice of a column that is not there."""
+        for headers in choices.headers.values():
+            for header in headers:
+                self.position(header)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Row:
     """One row of a table.
 
@@ -83,172 +91,202 @@ class Row:
         The table.
     line : int
         The row's number as a spreadsheet shows it; in a DataFrame, its position.
-    cells : dict
-        The text of each column that was found, "" where it is empty.
+    cells : list of str
+        Its text. Empty cells at the end may be left off.
     """
 
     table: Table
     line: int
-    cells: dict[str, str]
+    cells: Sequence[str]
+
+    @property
+    def place(self) -> str:
+        """The file and the row, for messages."""
+        return f"{self.table.name}, row {self.line}"
 
     def error(self, message: str) -> ValueError:
         """Return an error that names this row."""
-        return ValueError(f"{self.table.name}, row {self.line}: {message}")
+        return ValueError(f"{self.place}: {message}")
 
-    def text(self, column: str) -> str:
+    def at(self, position: int) -> str:
+        """Return the cell at a position."""
+        return self.cells[position] if position < len(self.cells) else ""
+
+    def get(self, role: str) -> str:
+        """Return a role's cell, or "" if it is empty or the table has no such column."""
+        if role not in self.table.columns:
+            return ""
+        cells = [self.at(position) for position in self.table.columns[role].positions]
+        return cells[0] if len(cells) == 1 else " ".join(filter(None, cells))
+
+    def text(self, role: str) -> str:
         """Return a cell that must not be empty."""
-        if not self.cells.get(column):
-            raise self.error(f"The {column} is empty.")
-        return self.cells[column]
+        if not (text := self.get(role)):
+            raise self.error(f"The {role} is empty.")
+        return text
 
-    def number(self, column: str) -> float:
-        """Return a cell as a finite number, with a decimal point or comma."""
-        return self._number(column, self.text(column).removesuffix("px"))
+    def number(self, role: str) -> float:
+        """Return a cell as a finite number."""
+        text = self.text(role).removesuffix("px")
+        with self.reading(role):
+            return parse_number(text, self.table.decimal_marks)
 
-    def seconds(self, column: str) -> float:
-        """Return a cell in seconds, from a number, m:ss or h:mm:ss."""
-        text = unicodedata.normalize("NFKC", self.text(column))
-        if clock := re.fullmatch(r"(?:(\d+):)?(\d+):([0-5]?\d(?:[.,]\d+)?)", text):
-            hours, minutes, seconds = (float(n.replace(",", ".")) for n in clock.groups("0"))
-            if not clock[1] or minutes < 60:
-                return 3600 * hours + 60 * minutes + seconds
-        unit = self.table.units.get(column, "")
-        if (parts := re.fullmatch(r"(.*\d) ?([a-z]+)", text)) and parts[2] in _SECONDS_PER:
-            text, unit = parts.groups()
-        if unit not in _SECONDS_PER:
-            raise self.error(f"The {column} is in {unit!r}. Give seconds or h:mm:ss.")
-        return self._number(column, text, "seconds or h:mm:ss") * _SECONDS_PER[unit]
+    def seconds(self, role: str) -> float:
+        """Return a cell in seconds, by the unit in its header."""
+        text = self.text(role)
+        with self.reading(role):
+            return parse_seconds(text, self.table.columns[role].unit, self.table.decimal_marks)
 
-    def _number(self, column: str, text: str, expected: str = "a number") -> float:
-        text = unicodedata.normalize("NFKC", text).replace("\N{MINUS SIGN}", "-").strip()
-        text = re.sub(r"(?<=\d) (?=\d{3}\b)", "", text)
-        decimal = "," if text.rfind(",") > text.rfind(".") else "."
-        if _AMBIGUOUS.fullmatch(text) and self.table.decimal_marks != {decimal}:
-            raise self.error(
-                f"The {column} {self.cells[column]!r} may have a decimal mark or a thousands "
-                "separator. Write numbers without thousands separators, and one decimal mark."
-            )
-        thousands = "," if decimal == "." else "."
-        if re.fullmatch(rf"[+-]?\d{{1,3}}(\{thousands}\d{{3}})+\{decimal}\d+", text):
-            text = text.replace(thousands, "")
+    @contextmanager
+    def reading(self, role: str) -> Iterator[None]:
+        """Make an error about a cell's text name the row and the role."""
         try:
-            value = float(text.replace(decimal, "."))
-        except ValueError:
-            value = math.nan
-        if not math.isfinite(value):
-            raise self.error(f"The {column} must be {expected}, got {self.cells[column]!r}.")
-        return value
+            yield
+        except ValueError as error:
+            raise self.error(f"The {role} {error}") from None
 
 
-def _find_columns(
-    header: Sequence[str], columns: Mapping[str, Sequence[str]]
-) -> dict[str, list[tuple[int, str]]]:
-    """Return the (position, unit) of the headers that carry each column's best name."""
-    found: dict[str, list[tuple[int, str]]] = {}
-    for position, cell in enumerate(header):
-        cell = unicodedata.normalize("NFKC", cell)
-        found.setdefault(_plain(cell), []).append((position, ""))
-        if parts := re.fullmatch(r"(.+?)(?:[(\[](.*)[)\]]|[ _](\w+?))", cell):
-            unit = _plain(parts[2] or parts[3] or "")
-            if parts[2] is not None or unit in _SECONDS_PER:
-                found.setdefault(_plain(parts[1]), []).append((position, unit))
-    matches = {
-        column: [found[_plain(name)] for name in names if _plain(name) in found]
-        for column, names in columns.items()
-    }
-    return {column: places[0] for column, places in matches.items() if places}
+def _missing(match: Match, required: Required) -> list[str]:
+    return [roles[0] for roles in required if not any(role in match.columns for role in roles)]
 
 
-def split_rows(text: str, delimiter: str) -> list[list[str]]:
-    """Split text into rows of cleaned cells, or none if it is not a table with `delimiter`."""
-    try:
-        lines = io.StringIO(f"{text}\n{_END}")
-        *rows, last = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-    except csv.Error:
-        return []
-    if last != [_END]:
-        raise ValueError(f"Row {len(rows) + 1} opens a quote that is never closed.")
-    return [[_clean(cell) for cell in row] for row in rows]
-
-
-def _readings(source: Any, encoding: str) -> Iterator[tuple[list[list[str]], str]]:
-    """Yield each way to read `source` as rows of text, with its delimiter."""
-    if hasattr(source, "columns"):
-        cells = source.astype(object).where(source.notna(), "").to_numpy()
-        yield [[_clean(cell) for cell in row] for row in (source.columns, *cells)], ","
-        return
-    if Path(source).suffix.lower() in (".xlsx", ".xls", ".ods", ".numbers"):
-        raise ValueError(f"{source}: Save the sheet as CSV, or pass pandas.read_excel(path).")
-    text = read_text(source, encoding)
-    if "\0" in text:
-        raise ValueError(f"{source}: The text holds NUL bytes. For UTF-16, pass encoding=.")
-    for delimiter in _DELIMITERS:
-        with naming_file(source):
-            rows = split_rows(text, delimiter)
-        yield rows, delimiter
-
-
-def make_rows(
-    name: str,
-    numbered: Sequence[tuple[int, Sequence[str]]],
-    places: Mapping[str, tuple[int, str]],
-    delimiter: str,
-) -> list[Row]:
-    """Make Rows of numbered lists of cells, given each column's (position, unit)."""
-    positions = {column: position for column, (position, _) in places.items()}
-    table = Table(name, positions, {column: unit for column, (_, unit) in places.items()}, set())
-    rows = [
-        Row(table, line, {k: cells[i] if i < len(cells) else "" for k, i in positions.items()})
-        for line, cells in numbered
-        if any(cells)
-    ]
-    for cell in (cell for row in rows for cell in row.cells.values()):
-        if (number := _DECIMAL.fullmatch(cell)) and not _AMBIGUOUS.fullmatch(cell):
-            table.decimal_marks.add(number[1])
-    if not table.decimal_marks:
-        table.decimal_marks.update(".")
-        commas = any("," in c and _AMBIGUOUS.fullmatch(c) for r in rows for c in r.cells.values())
-        if delimiter == ";" and commas:
-            table.decimal_marks.symmetric_difference_update(".,")
-    return rows
+def find_header(
+    sheet: Sheet, vocabulary: Vocabulary, required: Required, choices: Choices
+) -> tuple[int, Match] | None:
+    """Return the index and the meaning of the first row that has the required columns."""
+    for index, cells in enumerate(sheet.top):
+        if len(cells) >= len(required):
+            match = match_header(cells, vocabulary, choices)
+            if not _missing(match, required):
+                return index, match
+    return None
 
 
 def read_table(
-    source: Any,
-    columns: Mapping[str, Sequence[str]],
-    required: Collection[str],
-    encoding: str = "utf-8-sig",
-) -> list[Row]:
-    """Read the wanted columns of a CSV or tab-separated file, or of a DataFrame.
+    sheets: Sequence[Sheet],
+    vocabulary: Vocabulary,
+    required: Required,
+    choices: Choices,
+    advice: str = "",
+) -> Table:
+    """Read the one of `sheets` that has a header with the required columns.
 
-    The header is the first row that has the `required` columns, with commas, semicolons or
-    tabs between them; titles above it and empty rows below it are passed over. `columns`
-    gives the names that each column may go by, best first. Case, spaces and a unit in
-    brackets do not count.
+    Titles above the header, empty rows and repeats of the header are passed over. `advice`
+    ends the error for a source that has no such header.
     """
-    is_frame = hasattr(source, "columns")
-    name = "DataFrame" if is_frame else os.fspath(source)
-    closest: Collection[str] = ()
-    for rows, delimiter in _readings(source, encoding):
-        for above, header in enumerate(rows[: 1 if is_frame else _MAX_TITLE_ROWS]):
-            found = _find_columns(header, columns)
-            if not all(column in found for column in required):
-                closest = max(closest, found, key=len)
-                continue
-            if twice := [column for column, places in found.items() if len(places) > 1]:
-                raise ValueError(f"{name}: More than one column holds the {twice[0]}.")
-            numbered = list(enumerate(rows[above + 1 :], 0 if is_frame else above + 2))
-            for line, cells in numbered:
-                if any(cells[len(header) :]):
-                    raise ValueError(
-                        f"{name}, row {line}: The row has more cells than the header. "
-                        f"A value that contains {delimiter!r} needs quotes."
-                    )
-            places = {column: places[0] for column, places in found.items()}
-            return make_rows(name, numbered, places, delimiter)
-    missing = [
-        f"{column} (named {' or '.join(map(repr, columns[column]))})"
-        for column in required
-        if column not in closest
+    found = [
+        (sheet, *located)
+        for sheet in sheets
+        if (located := find_header(sheet, vocabulary, required, choices))
     ]
-    raise ValueError(f"{name}: No header row has a column for the {' and the '.join(missing)}.")
+    if not found:
+        raise ValueError(f"{_no_header(sheets, vocabulary, required, choices)} {advice}".strip())
+    sheet, index, match = found[0]
+    if len(found) > 1 and sheet.title:
+        titles = [candidate.title for candidate, _, _ in found]
+        raise ValueError(f"{sheet.name}: The sheets {titles} all hold a table. Choose with sheet=.")
+    for role, headers in match.ties.items():
+        raise ValueError(
+            f"{sheet.name}: More than one column holds the {role}: {headers}. Rename one, or "
+            f"choose with columns={{{role!r}: {headers[0]!r}}}."
+        )
+
+    rows = sheet.read_rows()
+    header = rows[index]
+    table = Table(
+        name=sheet.name,
+        header=header,
+        columns=match.columns,
+        runners_up=match.runners_up,
+        titles=rows[:index],
+        delimiter=sheet.delimiter,
+    )
+    table.check_has(choices)
+    for line, cells in enumerate(rows[index + 1 :], sheet.first_line + index + 1):
+        if any(cells) and cells != header:
+            row = table.add_row(line, cells)
+            if sheet.delimiter and any(cells[len(header) :]):
+                raise row.error(
+                    "The row has more cells than the header. "
+                    f"A value that contains {sheet.delimiter!r} needs quotes."
+                )
+    return table
+
+
+def _no_header(
+    sheets: Sequence[Sheet], vocabulary: Vocabulary, required: Required, choices: Choices
+) -> str:
+    """Say what the row that is most like a header lacks."""
+    closest: Sequence[str] = []
+    missing = [roles[0] for roles in required]
+    for sheet in sheets:
+        for cells in sheet.top:
+            lacking = _missing(match_header(cells, vocabulary, choices), required)
+            if len(lacking) < len(missing):
+                closest, missing = cells, lacking
+    wanted = [
+        f"{role} ({', '.join(choices.headers[role])})" if role in choices.headers else role
+        for role in missing
+    ]
+    seen = f" The closest is {closest}." if closest else ""
+    return (
+        f"{sheets[0].name}: No header row has a column for the {' and the '.join(wanted)}.{seen} "
+        f"Add one, or name yours with columns={{{missing[0]!r}: ...}}."
+    )
+
+
+def check_unused(table: Table, choices: Choices, selected_by: Collection[str] = ()) -> None:
+    """Refuse to pass over a column that looks like a person, a recording, a time or a box."""
+    settled = {position for column in table.columns.values() for position in column.positions}
+    for name in [*choices.ignored, *selected_by]:
+        settled.update(find_named(table.header, name))
+    for role, columns in table.runners_up.items():
+        for column in columns:
+            if role in choices.headers or _is_same_time(table, role, column):
+                settled.update(column.positions)
+
+    suspects = {}
+    for position, header in enumerate(table.header):
+        subject = None if position in settled else looks_like(header)
+        if subject is None or not any(row.at(position) for row in table.rows):
+            continue
+        role = {"a person": "group", "a recording": "path"}.get(subject, "")
+        if role == "group" and role in choices.headers:
+            continue
+        if role in table.columns and _sorts_rows_alike(table, role, position):
+            continue
+        suspects[header] = subject
+    if suspects:
+        listed = ", ".join(f"{header!r} looks like {what}" for header, what in suspects.items())
+        first, subject = next(iter(suspects.items()))
+        role = {"a time": "start", "a box": "x0"}.get(subject, "group")
+        example = f", as in columns={{{role!r}: {first!r}}}" if role in table.runners_up else ""
+        raise ValueError(
+            f"{table.name}: A column would go unused: {listed}. Say what it holds{example}, or "
+            f"pass it over with columns={{'ignore': {[*choices.ignored, *suspects]}}}."
+        )
+
+
+def _is_same_time(table: Table, role: str, column: Column) -> bool:
+    """Tell whether a column gives a time again in another unit, as start_frame beside start."""
+    return role in TIME_ROLES and column.unit != table.columns[role].unit
+
+
+def _sorts_rows_alike(table: Table, role: str, position: int) -> bool:
+    """Tell whether a column only gives other names to a role's values, as an id does."""
+    pairs = {(row.get(role), row.at(position)) for row in table.rows}
+    return len(pairs) == len({first for first, _ in pairs}) == len({last for _, last in pairs})
+
+
+def check_spellings(role: str, names: Iterable[tuple[str, str]]) -> None:
+    """Refuse two spellings of one name, given (name, place) pairs: they would be two classes."""
+    first_spellings: dict[str, tuple[str, str]] = {}
+    for name, place in names:
+        key = unicodedata.normalize("NFKC", name).casefold().rstrip(".")
+        key = re.sub(r"(?<=[^\W\d])[_-](?=[^\W\d])", " ", key)
+        first, first_place = first_spellings.setdefault(" ".join(key.split()), (name, place))
+        if first != name:
+            raise ValueError(
+                f"{place}: The {role} {name!r} is spelled {first!r} in {first_place}. Spell "
+                "them alike, or further apart if they differ."
+            )

@@ -2,10 +2,11 @@
 
 from skaction.timeline._interval import Interval
 from skaction.timeline._metrics import score_intervals
+from skaction.timeline._reading import read_intervals
 from skaction.timeline._segment import Segmenter, segment
 from skaction.timeline._stream import StreamRecognizer
-from skaction.timeline._tables import read_intervals, write_intervals
 from skaction.timeline._windows import make_windows
+from skaction.timeline._writing import write_intervals
 
 __all__ = [
     "Interval",

@@ -2,15 +2,12 @@
 
 import math
 import os
-import unicodedata
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from itertools import takewhile
-from pathlib import PureWindowsPath
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from skaction.io._files import VIDEO_SUFFIX
+from skaction.io._file_names import FileNames
 
 # Seconds by which two times may differ through rounding alone.
 TOLERANCE = 1e-6
@@ -102,43 +99,11 @@ def coded_time(
     }
 
 
-class VideoNames:
-    """Finds the videos that a name may stand for.
-
-    A name fits a path when one ends with the other, whatever the slashes, the letter case
-    and the extension. Paths that fit in more of these respects shut out the rest.
-    """
-
-    def __init__(self, paths: Iterable[str]) -> None:
-        self._by_stem: dict[str, list[str]] = {}
-        for path in dict.fromkeys(paths):
-            self._by_stem.setdefault(self._parts(path)[0][0], []).append(path)
-
-    @staticmethod
-    def _parts(name: str) -> tuple[list[str], str]:
-        """Split a name into its stem and its folders, innermost first, and its extension."""
-        path = PureWindowsPath(unicodedata.normalize("NFC", name).casefold())
-        known = VIDEO_SUFFIX.fullmatch(path.suffix) or path.suffix == ".eaf"
-        return [path.stem if known else path.name, *path.parts[-2::-1]], path.suffix
-
-    def find(self, name: str, moved: bool = False) -> list[str]:
-        """Return the paths that fit best; with `moved`, also those in other folders."""
-        parts, suffix = self._parts(name)
-        ranks = {}
-        for path in self._by_stem.get(parts[0], []):
-            others, other_suffix = self._parts(path)
-            shared = sum(takewhile(bool, map(str.__eq__, parts, others)))
-            same_file = os.path.abspath(path) == os.path.abspath(name)
-            if moved or same_file or shared == min(len(parts), len(others)):
-                ranks[path] = same_file, shared, suffix == other_suffix
-        return [path for path, rank in ranks.items() if rank == max(ranks.values())]
-
-
 def align_videos(items: dict[str | None, T], names: Collection[str | None]) -> dict[str | None, T]:
     """Rename the videos in `items` to those in `names` that are plainly the same."""
     if len(items) == len(names) == 1 and None in (*items, *names):
         return dict(zip(names, items.values(), strict=True))
-    index = VideoNames(name for name in names if name is not None)
+    index = FileNames(name for name in names if name is not None)
     aligned: dict[str | None, T] = {}
     for video, item in items.items():
         found = [video] if video is None or video in names else index.find(video) or [video]

@@ -2,6 +2,7 @@ import unicodedata
 
 import pandas as pd
 import pytest
+from media import counting_frames, write_video
 
 from skaction.datasets import load_folder, load_table
 
@@ -74,7 +75,7 @@ def test_table_as_spreadsheets_save_it(tmp_path, text):
         ("path,label,start,stop\na.mp4,run,5,2", "row 2: .*not after"),
         ('path,label,start\na.mp4,run,"1,234"', "row 2: .*thousands"),
         ("path,label,start\na.mp4,run,soon", "row 2: .*h:mm:ss"),
-        ("path,label,start (frames)\na.mp4,run,50", "row 2: .*'frames'"),
+        ("path,label,start (frames)\na.mp4,run,50", "row 2: .*need a column 'fps'"),
         ("path,label,x0,y0\na.jpg,run,1,1", "box needs"),
     ],
 )
@@ -106,3 +107,46 @@ def test_dataframe_with_boxes(tmp_path):
     assert table.data[2] == str(tmp_path / "b.jpg")
     assert table.target.tolist() == [3, 1, 3]
     assert table.groups[0] == table.groups[1] != table.groups[2]
+
+
+@pytest.mark.parametrize("layout", ["{split}/{label}", "{label}/{split}"])
+@pytest.mark.parametrize(("name", "kind"), [("p1_a.jpg", "image"), ("p1_a.mp4", "clip")])
+def test_splits_are_not_classes(tmp_path, layout, name, kind):
+    pairs = [(split, label) for split in ("Test", "train", "valid") for label in ("run", "sit")]
+    touch(tmp_path, *(f"{layout.format(split=s, label=c)}/{name}" for s, c in pairs))
+    found = load_folder(tmp_path, groups="^[^_]+")
+    assert sorted(zip(found.split, found.target, strict=True)) == pairs
+    assert (found.kind, set(found.groups)) == (kind, {"p1"})
+
+
+def test_a_class_may_be_called_train(tmp_path):
+    touch(tmp_path, "train/a.jpg", "rest/a.jpg")
+    found = load_folder(tmp_path)
+    assert (found.target.tolist(), found.split) == (["rest", "train"], None)
+
+
+@pytest.mark.parametrize(
+    ("name", "message", "ignore"),
+    [
+        ("test/1.jpg", "in no class folder", "test"),
+        ("train/sit/1.CR2", "cannot be read", "*.CR2"),
+        ("train/sit/1.mp4", "has no image", "train/sit"),
+        ("test/Run/1.jpg", "spelled", "test"),
+    ],
+)
+def test_no_sample_is_lost_in_silence(tmp_path, name, message, ignore):
+    touch(tmp_path, "train/run/1.jpg", "train/run/1.cr2", name)
+    with pytest.raises(ValueError, match=message):
+        load_folder(tmp_path, kind="image")
+    found = load_folder(tmp_path, ignore=ignore)
+    assert found.data == [str(tmp_path / "train/run/1.jpg")]
+    assert found.skipped == [str(tmp_path / "train/run/1.cr2")]
+
+
+def test_a_video_is_found_whatever_its_extension(tmp_path):
+    touch(tmp_path, "run/notes.docx")
+    for name in ("a.bin", "b"):
+        write_video(tmp_path / "a.mp4", counting_frames(3)).rename(tmp_path / "run" / name)
+    found = load_folder(tmp_path)
+    assert found.data == [str(tmp_path / "run" / name) for name in ("a.bin", "b")]
+    assert found.skipped == [str(tmp_path / "run/notes.docx")]

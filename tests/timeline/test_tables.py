@@ -1,9 +1,11 @@
 import csv
 import html
 import itertools
+import os
 
 import pandas as pd
 import pytest
+from media import counting_frames, write_video
 
 from skaction.timeline import Interval, read_intervals, write_intervals
 
@@ -128,8 +130,9 @@ def test_boris_aggregated_events_on_each_files_own_clock(read):
         f"{shared}¦blink¦POINT¦120.000¦120.000¦NA¦a.mp4",
         f"{shared}¦001¦STATE¦3810.000¦3811.125¦1.125¦a.mp4",
     )
-    with pytest.warns(UserWarning, match="the 1 in this table are left out"):
-        assert read(text) == EXPECTED
+    with pytest.raises(ValueError, match=r"row 3: .*point event.*'Behavior type': 'STATE'"):
+        read(text)
+    assert read(text, select={"Behavior type": "STATE"}) == EXPECTED
 
 
 BORIS_TABULAR = (
@@ -217,3 +220,125 @@ def test_a_refused_write_leaves_the_file_alone(tmp_path, intervals, name, messag
     with pytest.raises(ValueError, match=message):
         write_intervals(intervals, tmp_path / name)
     assert (tmp_path / name).read_text() == "before"
+
+
+def test_a_full_disk_leaves_the_old_table(tmp_path, monkeypatch):
+    def full_disk(descriptor):
+        raise OSError(28, "No space left on device")
+
+    write_intervals(EXPECTED, tmp_path / "coded.csv")
+    monkeypatch.setattr(os, "fsync", full_disk)
+    with pytest.raises(OSError, match="No space"):
+        write_intervals(EXPECTED[:1], tmp_path / "coded.csv")
+    assert read_intervals(tmp_path / "coded.csv") == EXPECTED
+    assert os.listdir(tmp_path) == ["coded.csv"]
+
+
+def boris(*events):
+    """Aggregated events of two files of 10 s, with a variable of the study named Video."""
+    return tabs(
+        "Observation id¦Source¦Time offset (s)¦Media duration (s)¦Video¦Subject¦Behavior"
+        "¦Behavioral category¦Modifier #1¦Behavior type¦Start (s)¦Stop (s)¦Media file name",
+        *(
+            f"{name}¦player #1:C:/a.mp4;C:/b.mp4|player #2:c.mp4¦2¦10.000;10.000|20.000¦3¦¦{rest}"
+            for name, rest in events
+        ),
+    )
+
+
+def test_boris_cuts_a_state_that_runs_into_the_next_file(read):
+    text = boris(("o", "reach¦arm¦left¦STATE¦10.000¦17.000¦C:/b.mp4"))
+    assert read(text) == [Interval("C:/a.mp4", 8, 10, "reach"), Interval("C:/b.mp4", 0, 5, "reach")]
+    assert read(text, columns={"label": ["Behavior", "Modifier #1"]})[0].label == "reach left"
+    assert len(read(text, tier="No focal subject")) == 2
+
+
+def test_boris_times_that_include_a_date(read):
+    with pytest.raises(ValueError, match=r"row 2: .*creation date"):
+        read(boris(("o", "reach¦arm¦¦STATE¦1735725601.000¦1735725603.000¦C:/a.mp4")))
+
+
+@pytest.mark.parametrize(
+    ("observation", "select"),
+    [("ann", {"Behavioral category": "legs"}), ("bob", {"Observation id": "bob"})],
+)
+def test_boris_overlaps_say_how_to_choose(read, observation, select):
+    text = boris(
+        ("ann", "reach¦arm¦¦STATE¦3.000¦6.000¦C:/a.mp4"),
+        (observation, "walk¦legs¦¦STATE¦4.000¦5.000¦C:/a.mp4"),
+    )
+    with pytest.raises(ValueError, match=f"Choose select={select}"):
+        read(text)
+    assert read(text, select=select) == [Interval("C:/a.mp4", 2, 3, "walk")]
+
+
+def test_boris_7_takes_the_lengths_from_the_videos(read, tmp_path):
+    a, b = (str(write_video(tmp_path / f"{x}.mp4", counting_frames(30), fps=5)) for x in "ab")
+    header = "Observation id¦Media file¦Total length¦Behavior¦Behavior type¦Start (s)¦Stop (s)"
+    second = "o¦b.mp4¦12.000¦walk¦STATE¦8.000¦9.000"
+    assert read(tabs(header, second), videos=[a, b]) == [Interval(b, 2, 3, "walk")]
+    both = tabs(header, "o¦a.mp4¦12.000¦sit¦STATE¦5.000¦7.000", second)
+    assert [one[:3] for one in read(both, videos=[a, b])] == [(a, 5, 6), (b, 0, 1), (b, 2, 3)]
+    with pytest.raises(ValueError, match="Pass all of them as videos="):
+        read(tabs(header, second), videos=[b])
+
+
+def test_elan_in_another_language_with_only_the_files_name(read):
+    times = "Temps de départ - ss.msec¦temps de fin - ss.msec"
+    text = tabs(f"{times}¦act¦File¦File Path", "1.0¦3.0¦wave¦a.eaf", "1.0¦3.0¦rest¦b.eaf")
+    assert read(text) == [Interval("a.eaf", 1, 3, "wave"), Interval("b.eaf", 1, 3, "rest")]
+
+
+def test_elan_text_is_about_the_video_and_has_no_offset(read):
+    def export(offset):
+        media = ['"#file:///mic.wav -- offset: 0"', f'"#file:///cam.mp4 -- offset: {offset}"']
+        return tabs(*media, "", "act¦¦1.0¦3.0¦2.0¦wave")
+
+    assert read(export(0)) == [Interval("/cam.mp4", 1, 3, "wave")]
+    with pytest.raises(ValueError, match=r"offset of 30 s.*\.eaf"):
+        read(export(30000))
+
+
+EAF = """<ANNOTATION_DOCUMENT VERSION="3.0"><HEADER TIME_UNITS="milliseconds">
+<MEDIA_DESCRIPTOR MEDIA_URL="file:///C:/mic.wav"/>
+<MEDIA_DESCRIPTOR MEDIA_URL="file:///C:/my%20cam.mp4" TIME_ORIGIN="30000"/>
+<MEDIA_DESCRIPTOR MEDIA_URL="file:///C:/side.mp4"/></HEADER>
+<TIME_ORDER><TIME_SLOT TIME_SLOT_ID="t1" TIME_VALUE="1000"/><TIME_SLOT TIME_SLOT_ID="t2"/>
+<TIME_SLOT TIME_SLOT_ID="t3" TIME_VALUE="3000"/></TIME_ORDER>
+<TIER TIER_ID="arm"><ANNOTATION>
+<ALIGNABLE_ANNOTATION ANNOTATION_ID="a1" TIME_SLOT_REF1="t1" TIME_SLOT_REF2="t3">
+<ANNOTATION_VALUE>wave</ANNOTATION_VALUE></ALIGNABLE_ANNOTATION></ANNOTATION></TIER>
+<TIER TIER_ID="side" PARENT_REF="arm"><ANNOTATION>
+<REF_ANNOTATION ANNOTATION_ID="a2" ANNOTATION_REF="a1">
+<ANNOTATION_VALUE/></REF_ANNOTATION></ANNOTATION></TIER>
+<TIER TIER_ID="phase" PARENT_REF="arm"><ANNOTATION>
+<ALIGNABLE_ANNOTATION ANNOTATION_ID="a3" TIME_SLOT_REF1="t1" TIME_SLOT_REF2="t2">
+<ANNOTATION_VALUE>lift</ANNOTATION_VALUE></ALIGNABLE_ANNOTATION></ANNOTATION></TIER>
+</ANNOTATION_DOCUMENT>"""
+
+
+def test_elans_own_file(tmp_path):
+    (path := tmp_path / "a.eaf").write_text(EAF)
+    assert read_intervals(path, tier="arm") == [Interval("C:/my cam.mp4", 31, 33, "wave")]
+    found = read_intervals(path, tier="side", videos=["side.mp4"], columns={"label": "Tier"})
+    assert found == [Interval("side.mp4", 1, 3, "side")]
+    with pytest.raises(ValueError, match=r"'side' is empty.*\n.*'lift' has no time"):
+        read_intervals(path)
+    path.write_text(EAF[:-9])
+    with pytest.raises(ValueError, match="not the XML that ELAN writes"):
+        read_intervals(path)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("a.json", "{}", "JSON"),
+        ("a.xml", "<annotations/>", "XML"),
+        ("a.csv", "# CSV_HEADER = metadata_id,file_list", "VIA"),
+        ("a.csv", ",wave,sit\n0,1,0\n1,0,1", "a row for each frame"),
+    ],
+)
+def test_other_formats_are_named(tmp_path, name, text, message):
+    (tmp_path / name).write_text(text)
+    with pytest.raises(ValueError, match=message):
+        read_intervals(tmp_path / name)
