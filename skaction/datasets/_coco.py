@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
@@ -95,7 +95,7 @@ def load_coco(
             for index, entry in enumerate(entries)
             if not int(entry.get("iscrowd") or 0) and float(entry.get("score", 1)) >= min_score
         }
-        names = {key: str(category["name"]).strip() for key, category in categories.items()}
+        names = {key: _name(category) for key, category in categories.items()}
     with naming_file(source):
         if detections is not None or not names:
             names = _detector_names(wanted.values(), names, classes)
@@ -174,6 +174,12 @@ def _listed_images(images: list[Json], folder: Path) -> tuple[_ImageIds, dict[st
     return ids, sizes
 
 
+def _name(category: Json) -> str:
+    if category["name"] is None or not str(category["name"]).strip():
+        raise ValueError(f"The category {category['id']} has no name.")
+    return str(category["name"]).strip()
+
+
 def _category(entry: Json, names: dict[str, str]) -> str:
     if "category_id" in entry:
         return _key(entry["category_id"])
@@ -183,7 +189,7 @@ def _category(entry: Json, names: dict[str, str]) -> str:
 
 
 def _detector_names(
-    entries: Iterable[Json], declared: dict[str, str], classes: Sequence[str] | None
+    entries: Collection[Json], declared: dict[str, str], classes: Sequence[str] | None
 ) -> dict[str, str]:
     """Name a detector's category ids. COCO numbers "person" 1, and many detectors 0."""
     used = {_key(entry["category_id"]) for entry in entries if "category_id" in entry}
@@ -191,12 +197,13 @@ def _detector_names(
         return declared
     if classes is not None:
         return {key: key for key in used} | declared or {"1": "person"}
-    if "0" in used and len(used) > 1:
+    person = "0" if "0" in used else "1"
+    with_joints = {_key(e.get("category_id", person)) for e in entries if e.get("keypoints")}
+    if (person == "0" and len(used) > 1) or with_joints - {person}:
         raise ValueError(
             f"The category ids {sorted(used)} have no names. Say which are people, as in "
-            "classes=['0']."
+            f"classes={sorted(with_joints) or [person]}."
         )
-    person = "0" if "0" in used else "1"
     return dict.fromkeys(used, "object") | {person: "person"} | declared
 
 

@@ -13,7 +13,7 @@ from skaction.io._columns import VOCABULARY, ColumnsLike, check_choices
 from skaction.io._file_names import FileFinder, as_path
 from skaction.io._files import IMAGE_SUFFIX, VIDEO_SUFFIX
 from skaction.io._samples import Box
-from skaction.io._sheet import TableLike, read_sheets
+from skaction.io._sheet import TableLike, read_sheets, with_index_as_columns
 from skaction.io._spans import VideoClock, check_time_columns, read_span
 from skaction.io._table import Row, Table, check_spellings, check_unused, read_table
 
@@ -174,7 +174,8 @@ def _names(table: Table, source: TableLike, role: str) -> np.ndarray:
     check_spellings(role, zip(names, (row.place for row in table.rows), strict=True))
     positions = table.columns[role].positions
     if not isinstance(source, str | os.PathLike) and len(positions) == 1:
-        values = np.asarray(source.iloc[[row.line for row in table.rows], positions[0]])
+        lines = [row.line for row in table.rows]
+        values = np.asarray(with_index_as_columns(source).iloc[lines, positions[0]])
         if values.dtype.kind in "biuf":
             return values
     return np.array(names)

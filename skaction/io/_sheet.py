@@ -8,7 +8,8 @@ import os
 import unicodedata
 import warnings
 import zipfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
+from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -100,9 +101,16 @@ def read_sheets(source: TableLike, encoding: str, sheet: str | None) -> list[She
     return text_sheets(name, read_text(name, encoding))
 
 
+def with_index_as_columns(frame: "DataFrame") -> "DataFrame":
+    """Return a DataFrame in which the named levels of the index are columns too."""
+    levels = [name for name in frame.index.names if name is not None and name not in frame.columns]
+    return frame.reset_index(levels) if levels else frame
+
+
 def _frame_sheet(frame: "DataFrame") -> Sheet:
     if not hasattr(frame, "columns"):
         raise TypeError(f"A table is a path or a DataFrame, got {type(frame).__name__}.")
+    frame = with_index_as_columns(frame)
     cells = frame.astype(object).where(frame.notna(), "").to_numpy()
     rows = [[cell_text(cell) for cell in row] for row in (frame.columns, *cells)]
     return Sheet("DataFrame", rows[:1], rows.copy, first_line=-1)
@@ -139,21 +147,12 @@ def _split_strictly(name: str, text: str, delimiter: str) -> list[list[str]]:
 
 
 def _worksheets(name: str, wanted: str | None) -> list[Sheet]:
-    import openpyxl
-
     check_file(name)
     try:
         with warnings.catch_warnings():
             # They are about styles and extensions that would be lost in saving the workbook.
             warnings.filterwarnings("ignore", category=UserWarning, module="openpyxl")
-            workbook = openpyxl.load_workbook(name, read_only=True, data_only=True)
-            try:
-                contents = {}
-                for worksheet in workbook.worksheets:
-                    worksheet.reset_dimensions()  # Some programs state too few rows.
-                    contents[worksheet.title] = _worksheet_rows(worksheet.iter_rows())
-            finally:
-                workbook.close()
+            contents = _workbook_rows(name)
     except (zipfile.BadZipFile, KeyError, ParseError) as error:
         raise ValueError(
             f"{name}: This is not an Excel workbook, or it is damaged or has a password."
@@ -167,13 +166,28 @@ def _worksheets(name: str, wanted: str | None) -> list[Sheet]:
     ]
 
 
-def _worksheet_rows(rows: Iterable[Iterable["ReadOnlyCell"]]) -> list[list[str]]:
-    return [[_worksheet_text(cell.value, cell.number_format) for cell in row] for row in rows]
+def _workbook_rows(name: str) -> dict[str, list[list[str]]]:
+    from openpyxl import load_workbook
+
+    with (
+        closing(load_workbook(name, read_only=True, data_only=True)) as results,
+        closing(load_workbook(name, read_only=True)) as formulas,
+    ):
+        contents = {}
+        for calculated, typed in zip(results.worksheets, formulas.worksheets, strict=True):
+            calculated.reset_dimensions()  # Some programs state too few rows.
+            typed.reset_dimensions()
+            row_pairs = zip(calculated.iter_rows(), typed.iter_rows(values_only=True), strict=True)
+            contents[typed.title] = [list(map(_worksheet_text, *pair)) for pair in row_pairs]
+        return contents
 
 
-def _worksheet_text(value: object, number_format: str | None) -> str:
+def _worksheet_text(cell: "ReadOnlyCell", typed: object) -> str:
+    value, number_format = cell.value, cell.number_format
     if value is None:
-        return ""
+        # A formula that a script wrote has no result yet, and must not pass for an empty cell.
+        is_uncalculated = typed is not None and cell.data_type == "n"
+        return cell_text(typed) if is_uncalculated else ""
     if isinstance(value, datetime.time):
         value = datetime.datetime.combine(datetime.date.min, value) - datetime.datetime.min
     if isinstance(value, datetime.timedelta) and "s" not in (number_format or "").lower():

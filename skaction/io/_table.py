@@ -247,8 +247,10 @@ def check_unused(table: Table, choices: Choices, selected_by: Collection[str] = 
 
     suspects = {}
     for position, header in enumerate(table.header):
-        subject = None if position in settled else looks_like(header)
-        if subject is None or not any(row.at(position) for row in table.rows):
+        if position in settled or not any(row.at(position) for row in table.rows):
+            continue
+        subject = looks_like(header) or ("a time" if _divides_files(table, position) else None)
+        if subject is None:
             continue
         role = {"a person": "group", "a recording": "path"}.get(subject, "")
         if role == "group" and role in choices.headers:
@@ -270,6 +272,15 @@ def check_unused(table: Table, choices: Choices, selected_by: Collection[str] = 
 def _is_same_time(table: Table, role: str, column: Column) -> bool:
     """Tell whether a column gives a time again in another unit, as start_frame beside start."""
     return role in TIME_ROLES and column.unit != table.columns[role].unit
+
+
+def _divides_files(table: Table, position: int) -> bool:
+    """Tell whether only numbers set apart rows that would each be the same whole file."""
+    if any(role in table.columns for role in ("start", "stop", "x0", "x_center")):
+        return False
+    pairs = {(row.get("path"), row.at(position)) for row in table.rows}
+    are_numbers = all(re.fullmatch(r"[\d.,:]*", cell) for _, cell in pairs)
+    return are_numbers and len(pairs) > len({path for path, _ in pairs})
 
 
 def _sorts_rows_alike(table: Table, role: str, position: int) -> bool:

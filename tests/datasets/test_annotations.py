@@ -230,6 +230,9 @@ def test_results_of_other_detectors(tmp_path):
     with pytest.raises(ValueError, match="classes="):
         load_coco(save_json(tmp_path / "r.json", results))
     assert len(load_coco(tmp_path / "r.json", classes=["0"]).data) == 1
+    results[0] |= {"category_id": 2, "keypoints": [2, 3, 1]}
+    with pytest.raises(ValueError, match=r"classes=\['2'\]"):
+        load_coco(save_json(tmp_path / "r.json", results))
 
 
 @pytest.mark.parametrize("orientation", range(2, 9))

@@ -150,6 +150,11 @@ def test_workbooks(spans, tmp_path):
     workbook.save(path)
     assert spans(path, sheet=copy.title) == [(1.125, 90)]
 
+    sheet["D2"] = "=C2+1"
+    workbook.save(path)
+    with pytest.raises(ValueError, match="got '=C2"):
+        spans(path, sheet="day 1")
+
     path.write_text("video,label")
     with pytest.raises(ValueError, match="not an Excel workbook"):
         spans(path)
@@ -208,3 +213,16 @@ def test_paths_from_another_machine(tmp_path):
         locate("D:\\1.mp4")
     with pytest.raises(ValueError, match="would both be"):
         locate("/day1/2.mp4", "/day2/2.mp4")
+
+
+def test_times_under_headers_that_say_nothing(save):
+    path = save("path,label,alku,loppu", "a.mp4,wave,1,3", "a.mp4,sit,5,8")
+    with pytest.raises(ValueError, match="'alku' looks like a time"):
+        load_table(path)
+    assert table_spans(path, columns={"start": "alku", "stop": "loppu"}) == [(1, 3), (5, 8)]
+
+
+def test_a_dataframes_named_index_is_a_column():
+    frame = pd.DataFrame({"path": ["a.mp4", "b.mp4"], "label": [1, 2], "subject": [7, 7]})
+    table = load_table(frame.set_index("subject"))
+    assert (table.target.tolist(), table.groups.tolist()) == ([1, 2], [7, 7])

@@ -287,6 +287,7 @@ def test_elan_in_another_language_with_only_the_files_name(read):
     times = "Temps de départ - ss.msec¦temps de fin - ss.msec"
     text = tabs(f"{times}¦act¦File¦File Path", "1.0¦3.0¦wave¦a.eaf", "1.0¦3.0¦rest¦b.eaf")
     assert read(text) == [Interval("a.eaf", 1, 3, "wave"), Interval("b.eaf", 1, 3, "rest")]
+    assert read(text.replace("\t", ";")) == read(text)
 
 
 def test_elan_text_is_about_the_video_and_has_no_offset(read):

@@ -34,7 +34,7 @@ _TIME_FORMS = {
 # ELAN translates the name of a time, but not its form.
 _TIME_HEADER = re.compile(r"(.+) - (hh:mm:ss\.ms|ss\.msec|msec|hh:mm:ss:ff.*|PAL.*|NTSC.*|SMPTE.*)")
 _MEDIUM_LINE = re.compile(r'"#([^"]*?) -- offset: (-?\d+).*"\s*')
-_DOCUMENT_LINE = re.compile(r'"#([^"]*)"\s*|"?([^\t"]*\.eaf)"?')
+_DOCUMENT_LINE = re.compile(r'"#([^"]*)"\s*|"([^\t"]*\.eaf)"|([^\t",;]*\.eaf)')
 _TIME_ROLES = ("start", "stop", "duration")
 
 
@@ -106,7 +106,7 @@ def _lines(text: str) -> Iterator[_Line]:
                 media, media_are_complete = [], False
             media.append(linked_medium(note[1], note[2]))
         elif note := _DOCUMENT_LINE.fullmatch(line):
-            document, media, media_are_complete = note[1] or note[2] or "", [], False
+            document, media, media_are_complete = "".join(note.groups("")), [], False
         elif line.strip():
             media_are_complete = True
             yield _Line(number, line, document, media)
@@ -133,11 +133,12 @@ def _split(line: str, delimiter: str) -> list[str]:
 
 
 def _find_layout(first_line: str) -> _Layout | None:
+    for delimiter in "\t,;":
+        cells = _split(first_line, delimiter)
+        if len(cells) > 1 and _TIME_HEADER.fullmatch(cells[0]):
+            return _layout_of_header(cells, delimiter)
     delimiter = "\t" if "\t" in first_line else ","
-    cells = _split(first_line, delimiter)
-    if _TIME_HEADER.fullmatch(cells[0]):
-        return _layout_of_header(cells, delimiter)
-    columns = _columns_without_header(cells)
+    columns = _columns_without_header(_split(first_line, delimiter))
     if columns and (delimiter == "\t" or "duration" in columns):
         return _Layout(delimiter, columns)
     return None
