@@ -1,73 +1,95 @@
 """Find the two steps of a system inside a fitted model."""
 
-from copy import copy
-from dataclasses import replace
-from typing import Any
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
 
+import numpy as np
+from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
-_STEPS = {
-    "video": ("MotionEnergyTransformer", "HistogramBayesClassifier"),
-    "still": ("PoseletBank", "LatentPoseClassifier"),
-}
+Transformer = TypeVar("Transformer", bound=BaseEstimator)
+Classifier = TypeVar("Classifier", bound=BaseEstimator)
 
 
-def _with_labels(step: Any, classes: Any) -> Any:
-    """Return a step with the user's labels: calibration fits its steps on their indices."""
-    if not hasattr(step, "classes_"):
-        return step
-    step = copy(step)
-    step.classes_ = classes
-    if hasattr(getattr(step, "layout_", None), "classes"):
-        step.layout_ = replace(step.layout_, classes=classes.copy())
-    return step
+@dataclass(frozen=True)
+class Steps(Generic[Transformer, Classifier]):
+    """A system inside a model.
+
+    Attributes
+    ----------
+    leading : list of estimator
+        The user's own steps before the transformer.
+    classes : ndarray
+        The model's labels. A wrapper may have fitted the classifier on their indices.
+    has_own_say : bool
+        Whether a wrapper may predict another label than the classifier does.
+    """
+
+    leading: list[BaseEstimator]
+    transformer: Transformer
+    classifier: Classifier
+    classes: np.ndarray
+    has_own_say: bool
+
+    def prepare(self, X: Iterable[Any]) -> Iterable[Any]:
+        """Return the samples as they reach the transformer."""
+        for step in self.leading:
+            X = step.transform(X)
+        return X
 
 
-def _leaves(model: Any) -> list[Any]:
-    """List the estimators that `model` applies in turn, looking through wrappers."""
+def _flatten(model: BaseEstimator) -> tuple[list[BaseEstimator], bool]:
+    """List the estimators that `model` applies in turn, and tell if a wrapper has its own say."""
     from sklearn.frozen import FrozenEstimator
 
     if isinstance(model, FrozenEstimator):
-        return _leaves(model.estimator)
+        return _flatten(model.estimator)
     if isinstance(model, Pipeline):
-        steps = [step for _, step in model.steps if step not in (None, "passthrough")]
-        return [leaf for step in steps for leaf in _leaves(step)]
-    if hasattr(model, "best_estimator_"):
-        return _leaves(model.best_estimator_)
+        flattened = [_flatten(step) for _, step in model.steps if step not in (None, "passthrough")]
+        leaves = [leaf for own_leaves, _ in flattened for leaf in own_leaves]
+        return leaves, any(has_own_say for _, has_own_say in flattened)
+    if hasattr(model, "best_estimator_"):  # A search.
+        return _flatten(model.best_estimator_)
     if hasattr(model, "calibrated_classifiers_"):
         if len(model.calibrated_classifiers_) > 1:
-            raise ValueError(
+            raise TypeError(
                 "This CalibratedClassifierCV averages several models, so no one of them "
                 "explains its decision. Fit it with ensemble=False."
             )
-        leaves = _leaves(model.calibrated_classifiers_[0].estimator)
-        return [_with_labels(leaf, model.classes_) for leaf in leaves]
-    return [model]
+        return _flatten(model.calibrated_classifiers_[0].estimator)[0], True
+    if hasattr(model, "response_method"):  # A classifier with a threshold of its own.
+        return _flatten(getattr(model, "estimator_", model.estimator))[0], True
+    return [model], False
 
 
-def first_step(model: Any, expected: type) -> Any:
-    """Return the transformer of type `expected` that `model` is, or starts with."""
-    if not isinstance(step := _leaves(model)[0], expected):
-        raise TypeError(
-            f"Expected a {expected.__name__} or a Pipeline that starts with one, "
-            f"got {type(step).__name__}."
-        )
-    return step
+def find_step(model: BaseEstimator, kind: type[Transformer]) -> Transformer:
+    """Return the step of this kind that `model` is or holds."""
+    leaves, _ = _flatten(model)
+    for leaf in leaves:
+        if isinstance(leaf, kind):
+            return leaf
+    raise TypeError(f"Expected a {kind.__name__} or a Pipeline with one, got {_names(leaves)}.")
 
 
-def unwrap(model: Any, kind: str) -> tuple[Any, Any]:
-    """Return the transformer and classifier of a fitted "video" or "still" model.
-
-    `model` is a Pipeline, also inside a search, calibration or frozen wrapper.
-    """
+def find_steps(
+    model: BaseEstimator, transformer: type[Transformer], classifier: type[Classifier]
+) -> Steps[Transformer, Classifier]:
+    """Return the steps of a fitted Pipeline that ends in these two, also inside wrappers."""
     check_is_fitted(model)
-    leaves = _leaves(model)
-    names = _STEPS[kind]
-    if len(leaves) != 2 or not all(
-        name in [cls.__name__ for cls in type(leaf).__mro__]
-        for name, leaf in zip(names, leaves, strict=True)
+    leaves, has_own_say = _flatten(model)
+    if (
+        len(leaves) >= 2
+        and isinstance(leaves[-2], transformer)
+        and isinstance(leaves[-1], classifier)
     ):
-        found = " and ".join(type(leaf).__name__ for leaf in leaves)
-        raise TypeError(f"Expected a Pipeline of {names[0]} and {names[1]}, got {found}.")
-    return leaves[0], leaves[1]
+        return Steps(leaves[:-2], leaves[-2], leaves[-1], model.classes_, has_own_say)
+    raise TypeError(
+        f"Expected a Pipeline of {transformer.__name__} and {classifier.__name__}, "
+        f"got {_names(leaves)}."
+    )
+
+
+def _names(estimators: list[BaseEstimator]) -> str:
+    return " and ".join(type(estimator).__name__ for estimator in estimators)

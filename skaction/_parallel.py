@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache, partial
+from functools import cache
 from itertools import chain
 from typing import Any, TypeVar
 
@@ -11,45 +11,65 @@ from joblib import effective_n_jobs
 from sklearn.utils.parallel import Parallel, delayed
 from threadpoolctl import ThreadpoolController
 
-T = TypeVar("T")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 # joblib polls for results, so tasks of a millisecond go to it in batches.
 _MAX_BATCH = 16
 _BATCHES_PER_WORKER = 16
+
+thread_pools = cache(ThreadpoolController)
 
 
 class _SharedBlasLimit:
     """A process-wide limit that the first thread in sets and the last thread out lifts."""
 
     def __init__(self) -> None:
-        self.lock = threading.Lock()
-        self.users = 0
-        self.limit: Any = None
+        self._lock = threading.Lock()
+        self._n_users = 0
+        self._limit: Any = None
+
+    def enter(self) -> None:
+        with self._lock:
+            if self._n_users == 0:
+                self._limit = thread_pools().limit(limits=1, user_api="blas")
+                self._give_up_control()
+            self._n_users += 1
+
+    def leave(self) -> None:
+        with self._lock:
+            self._n_users -= 1
+            if self._n_users == 0:
+                self._limit.restore_original_limits()
+                self._give_up_control()
+
+    @staticmethod
+    def _give_up_control() -> None:
+        """Let another thread make the next change.
+
+        Once a thread has set OpenBLAS's limit, threadpoolctl ignores all other threads until
+        that one leaves a `with` block.
+        """
+        with thread_pools().limit(limits=None):
+            pass
 
 
-_blas = _SharedBlasLimit()
-_controller = cache(ThreadpoolController)
+_blas_limit = _SharedBlasLimit()
 
 
 @contextmanager
 def single_blas_thread() -> Iterator[None]:
     """Hold BLAS to one thread, so that `n_jobs` alone decides how many cores work."""
-    with _blas.lock:
-        if not _blas.users:
-            _blas.limit = _controller().limit(limits=1, user_api="blas")
-        _blas.users += 1
+    _blas_limit.enter()
     try:
         yield
     finally:
-        with _blas.lock:
-            _blas.users -= 1
-            if not _blas.users:
-                _blas.limit.restore_original_limits()
+        _blas_limit.leave()
 
 
 def progress(
-    items: Iterable[T], verbose: int, description: str, total: int | None = None
-) -> Iterable[T]:
+    items: Iterable[Item], verbose: int, description: str, total: int | None = None
+) -> Iterable[Item]:
     """Return `items`, behind a progress bar if `verbose`."""
     if not verbose:
         return items
@@ -58,42 +78,40 @@ def progress(
     return tqdm(items, desc=description, total=total)
 
 
-def _run_batch(function: Callable[[Any], T], batch: Sequence[Any]) -> list[T]:
+def in_batches(items: Sequence[Item], size: int) -> list[Sequence[Item]]:
+    """Cut `items` into runs of `size`, of which the last may be shorter."""
+    return [items[start : start + size] for start in range(0, len(items), size)]
+
+
+def _run_batch(function: Callable[[Item], Result], batch: Sequence[Item]) -> list[Result]:
     with single_blas_thread():
         return [function(item) for item in batch]
 
 
 def map_tasks(
-    function: Callable[[Any], T],
-    items: Iterable[Any],
+    function: Callable[[Item], Result],
+    items: Iterable[Item],
     *,
     n_jobs: int | None = None,
     verbose: int = 0,
     description: str = "",
     prefer: str = "threads",
-) -> list[T]:
-    """Return ``[function(item) for item in items]``, computed on `n_jobs` workers."""
+    on_arrival: Callable[[Result], Result] | None = None,
+) -> list[Result]:
+    """Return ``[function(item) for item in items]``, computed on `n_jobs` workers.
+
+    `on_arrival` may replace each result as it comes in. It runs in the calling thread.
+    """
     items = list(items)
-    n_workers = 1 if n_jobs == 1 or len(items) < 2 else effective_n_jobs(n_jobs)
-    results: Iterable[T] = map(function, items)
+    results: Iterable[Result] = map(function, items)
     with single_blas_thread():
-        if n_workers > 1:
-            size = min(max(len(items) // (_BATCHES_PER_WORKER * n_workers), 1), _MAX_BATCH)
-            batches = Parallel(n_jobs, prefer=prefer, return_as="generator")(
-                delayed(_run_batch)(function, items[i : i + size])
-                for i in range(0, len(items), size)
+        if len(items) > 1 and effective_n_jobs(n_jobs) > 1:
+            size = len(items) // (_BATCHES_PER_WORKER * effective_n_jobs(n_jobs))
+            batches = in_batches(items, min(max(size, 1), _MAX_BATCH))
+            parallel = Parallel(n_jobs, prefer=prefer, return_as="generator")
+            results = chain.from_iterable(
+                parallel(delayed(_run_batch)(function, batch) for batch in batches)
             )
-            results = chain.from_iterable(batches)
+        if on_arrival is not None:
+            results = map(on_arrival, results)
         return list(progress(results, verbose, description, len(items)))
-
-
-def _run_sample(function: Callable[[Any], T], numbered: tuple[int, Any]) -> T:
-    from skaction.io._samples import naming_sample  # io imports this module.
-
-    with naming_sample(*numbered):
-        return function(numbered[1])
-
-
-def map_samples(function: Callable[[Any], T], samples: Iterable[Any], **options: Any) -> list[T]:
-    """As `map_tasks`, and an error about bad input names the sample that caused it."""
-    return map_tasks(partial(_run_sample, function), enumerate(samples), **options)

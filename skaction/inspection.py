@@ -1,17 +1,21 @@
 """See why a fitted model decided: poses for photos, probability maps and curves for clips."""
 
-from typing import Any
-
+import numpy as np
+from sklearn.base import BaseEstimator
 from sklearn.utils import Bunch
 
-from skaction._model import unwrap
+from skaction._model import find_steps
+from skaction._types import ClipLike, ImagesLike
+from skaction.io._samples import naming_file
 from skaction.motion import _explain as motion
+from skaction.motion._model import VideoModel
+from skaction.still import LatentPoseClassifier, PoseletBank
 from skaction.still import _explain as still
 
 __all__ = ["frame_probabilities", "latent_poses", "probability_maps"]
 
 
-def latent_poses(model: Any, X: Any) -> Bunch:
+def latent_poses(model: BaseEstimator, X: ImagesLike) -> Bunch:
     """Find the pose by which the model explains each image.
 
     Parameters
@@ -56,10 +60,12 @@ def latent_poses(model: Any, X: Any) -> Bunch:
     >>> latent_poses(model, stills.data[:3]).joints.shape
     (3, 14, 2)
     """
-    return still.latent_poses(*unwrap(model, "still"), X)
+    steps = find_steps(model, PoseletBank, LatentPoseClassifier)
+    winners = np.searchsorted(steps.classes, model.predict(X)) if steps.has_own_say else None
+    return still.latent_poses(steps, steps.prepare(X), winners)
 
 
-def probability_maps(model: Any, clip: Any) -> Bunch:
+def probability_maps(model: BaseEstimator, clip: ClipLike) -> Bunch:
     """Map where and when each class finds its evidence in a clip.
 
     Parameters
@@ -87,7 +93,7 @@ def probability_maps(model: Any, clip: Any) -> Bunch:
         extent : tuple of 4 ints
             ``(left, right, bottom, top)`` in the source's pixels, as `imshow` takes it.
         classes, label
-            The labels, and the one that the Pipeline predicts.
+            The labels, and the one that `model` predicts.
 
     Examples
     --------
@@ -100,10 +106,15 @@ def probability_maps(model: Any, clip: Any) -> Bunch:
     >>> str(maps.classes[maps.evidence.sum(axis=(0, 1, 2)).argmax()])
     'left'
     """
-    return motion.probability_maps(*unwrap(model, "video"), clip)
+    parts = VideoModel.inside(model)
+    with naming_file(clip):
+        maps = motion.probability_maps(parts, parts.as_clip(clip))
+    if parts.steps.has_own_say:
+        maps.label = model.predict([clip])[0]
+    return maps
 
 
-def frame_probabilities(model: Any, clip: Any) -> Bunch:
+def frame_probabilities(model: BaseEstimator, clip: ClipLike) -> Bunch:
     """Compute each class's probability through a clip, from one analysed frame at a time.
 
     Parameters
@@ -125,4 +136,6 @@ def frame_probabilities(model: Any, clip: Any) -> Bunch:
         classes : ndarray of shape (n_classes,)
             The labels.
     """
-    return motion.frame_probabilities(*unwrap(model, "video"), clip)
+    parts = VideoModel.inside(model)
+    with naming_file(clip):
+        return motion.frame_probabilities(parts, parts.as_clip(clip))

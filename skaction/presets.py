@@ -1,24 +1,21 @@
 """The two papers' methods, as parameters of the same estimators."""
 
-from typing import Any
-
+from joblib import Memory
 from sklearn.pipeline import Pipeline, make_pipeline
 
-from skaction import motion, still
-from skaction.motion import _paper as chomat
-from skaction.still import _paper as yang
+from skaction._checks import RandomStateLike
+from skaction.features import HOGFeatures
+from skaction.motion import HistogramBayesClassifier, MotionEnergyTransformer
+from skaction.still import LatentPoseClassifier, PoseletBank
 
 __all__ = ["chomat1999", "yang2010"]
 
 
-def _pipeline(*steps: Any, memory: Any, **shared: Any) -> Pipeline:
-    for step in steps:
-        step.set_params(**{k: v for k, v in shared.items() if k in step.get_params()})
-    return make_pipeline(*steps, memory=memory)
-
-
 def chomat1999(
-    *, memory: Any = None, n_jobs: int | None = None, random_state: Any = None
+    *,
+    memory: str | Memory | None = None,
+    n_jobs: int | None = None,
+    random_state: RandomStateLike = None,
 ) -> Pipeline:
     """Return the video Pipeline with the method of Chomat and Crowley (1999).
 
@@ -38,18 +35,32 @@ def chomat1999(
     -------
     Pipeline
         An unfitted `MotionEnergyTransformer` and `HistogramBayesClassifier`.
+
+    References
+    ----------
+    O. Chomat and J. L. Crowley, "Probabilistic recognition of activity using local appearance",
+    CVPR 1999.
     """
-    return _pipeline(
-        motion.MotionEnergyTransformer(**chomat.TRANSFORMER),
-        motion.HistogramBayesClassifier(**chomat.CLASSIFIER),
-        memory=memory,
+    transformer = MotionEnergyTransformer(
+        measure="ratio", context=(), cell_size=1, step=1, max_points=40_000, n_jobs=n_jobs
+    )
+    classifier = HistogramBayesClassifier(
+        cells="grid",
+        bins=6,
+        pooling="mean",
+        alpha=1.0,
+        mirror=False,
         n_jobs=n_jobs,
         random_state=random_state,
     )
+    return make_pipeline(transformer, classifier, memory=memory)
 
 
 def yang2010(
-    *, memory: Any = None, n_jobs: int | None = None, random_state: Any = None
+    *,
+    memory: str | Memory | None = None,
+    n_jobs: int | None = None,
+    random_state: RandomStateLike = None,
 ) -> Pipeline:
     """Return the still-image Pipeline with the method of Yang, Wang and Mori (2010).
 
@@ -70,11 +81,22 @@ def yang2010(
     -------
     Pipeline
         An unfitted `PoseletBank` and `LatentPoseClassifier`.
+
+    References
+    ----------
+    W. Yang, Y. Wang and G. Mori, "Recognizing human actions from still images with latent
+    poses", CVPR 2010.
     """
-    return _pipeline(
-        still.PoseletBank(**yang.TRANSFORMER),
-        still.LatentPoseClassifier(**yang.CLASSIFIER),
-        memory=memory,
+    bank = PoseletBank(
+        HOGFeatures(orientations=18, signed=True),
+        n_poselets=16,
+        margin=0.3,
+        detector="svm",
+        whole_image="svm",
+        location_weight=0.0,
+        require_joints=True,
         n_jobs=n_jobs,
         random_state=random_state,
     )
+    classifier = LatentPoseClassifier(n_jobs=n_jobs, random_state=random_state)
+    return make_pipeline(bank, classifier, memory=memory)

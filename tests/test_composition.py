@@ -3,6 +3,7 @@
 import pickle
 
 import numpy as np
+import pytest
 import sklearn
 from media import write_video
 from numpy.testing import assert_allclose, assert_array_equal
@@ -10,9 +11,18 @@ from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import GridSearchCV, LeaveOneGroupOut, cross_val_score
+from sklearn.pipeline import make_pipeline
 from sklearn.utils import estimator_html_repr
 
-from skaction import MotionEnergyTransformer, PoseletBank, load_model, save_model
+import skaction
+from skaction import (
+    MotionEnergyTransformer,
+    MotionHistogram,
+    PoseletActivations,
+    PoseletBank,
+    load_model,
+    save_model,
+)
 from skaction.inspection import frame_probabilities, latent_poses
 
 
@@ -75,3 +85,30 @@ def test_pickling_freezing_and_html(video_model, gestures, still_model, stills):
         assert type(model[-1]).__name__ in estimator_html_repr(model)
     frozen, clip = FrozenEstimator(video_model), gestures.data[0]
     assert_array_equal(*(frame_probabilities(m, clip).probabilities for m in (frozen, video_model)))
+
+
+def test_features_that_a_user_pickled_outlive_their_files(gestures, tmp_path):
+    path, transformer = write_video(tmp_path / "a.mp4", gestures.data[0]), MotionEnergyTransformer()
+    fields = transformer.fit_transform([path])
+    pickled_fields, pickled_transformer = pickle.dumps(fields), pickle.dumps(transformer)
+    write_video(path, gestures.data[1])
+    assert_array_equal(pickle.loads(pickled_fields)[0].measures, fields[0].measures)
+    assert b"a.mp4" not in pickled_transformer
+    assert pickle.loads(pickled_transformer).height == 96
+
+
+def test_both_matrix_pipelines_give_named_columns(gestures, stills):
+    pytest.importorskip("pandas")
+    video = make_pipeline(MotionEnergyTransformer(), MotionHistogram(n_trees=1, depth=2))
+    still = make_pipeline(PoseletBank(), PoseletActivations())
+    for model, data in ((video, gestures), (still, stills)):
+        X, y = data.data[:10], data.target[:10]
+        for table in (model.set_output(transform="pandas").fit_transform(X, y), model.transform(X)):
+            assert list(table.columns) == list(model.get_feature_names_out())
+            assert len(table) == 10
+
+
+def test_every_public_name_resolves():
+    assert {"PoseletBank", "BackboneFeatures", "timeline"} <= set(skaction.__all__)
+    for name in skaction.__all__:
+        assert getattr(skaction, name).__name__.rpartition(".")[2] == name

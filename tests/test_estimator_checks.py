@@ -68,6 +68,8 @@ class LiftedBank(TakesRows, PoseletBank):
     ids=str,
 )
 def test_scikit_learns_checks_pass(estimator, n_checks):
-    results = check_estimator(estimator, on_fail=None)
+    # As in scikit-learn's forests, repeating a sample changes what is drawn at random.
+    expected = {"check_sample_weight_equivalence_on_dense_data": "randomised"}
+    results = check_estimator(estimator, expected_failed_checks=expected, on_fail=None)
     assert [(r["check_name"], r["exception"]) for r in results if r["status"] == "failed"] == []
     assert sum(result["status"] == "passed" for result in results) >= n_checks

@@ -3,6 +3,9 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
+from sklearn.model_selection import FixedThresholdClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 
 from skaction import Clip, Person, presets
 from skaction.inspection import frame_probabilities, latent_poses, probability_maps
@@ -76,3 +79,23 @@ def test_the_wrong_model_is_refused(video_model, still_model, gestures):
         probability_maps(still_model, gestures.data[0])
     with pytest.raises(NotFittedError):
         frame_probabilities(clone(video_model), gestures.data[0])
+
+
+def test_the_labels_are_those_of_a_wrapper(video_model, gestures, still_model, stills):
+    wary = FixedThresholdClassifier(clone(video_model), threshold=1e-9)
+    wary.fit(gestures.data[:8], gestures.target[:8] == "circle")
+    clip = gestures.data[:8][list(gestures.target).index("zoom in")]
+    assert probability_maps(wary, clip).label
+    assert not probability_maps(wary.estimator_, clip).label
+
+    wary = FixedThresholdClassifier(clone(still_model), threshold=0.02)
+    X = stills.data[:30]
+    wary.fit(X, stills.target[:30] == "sitting")
+    assert_array_equal(latent_poses(wary, stills.data).labels, wary.predict(stills.data))
+    assert (wary.predict(stills.data) != wary.estimator_.predict(stills.data)).any()
+
+
+def test_a_users_own_first_step_is_applied(video_model, gestures):
+    look_up = FunctionTransformer(lambda numbers: [gestures.data[i] for i in numbers])
+    model = make_pipeline(look_up, video_model)
+    assert probability_maps(model, 3).label == model.predict([3])[0]

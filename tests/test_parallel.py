@@ -18,7 +18,7 @@ from sklearn.model_selection import GridSearchCV
 from threadpoolctl import threadpool_info
 
 from skaction import MotionEnergyTransformer
-from skaction._parallel import map_tasks
+from skaction._parallel import map_tasks, single_blas_thread
 
 GRIDS = {
     "video": {"histogrambayesclassifier__alpha": [0.03, 3]},
@@ -87,6 +87,17 @@ def test_threads_may_predict_at_once(job):
         for scores in pool.map(scores_of, [model] * 4, [X] * 4):
             assert_array_equal(scores, serial)
     assert blas_threads() == before
+
+
+def test_any_thread_may_set_and_lift_the_blas_limit():
+    before = blas_threads()
+    assert map_tasks(blas_threads, range(2)) == [1, 1]
+    with ThreadPoolExecutor(1) as other_thread:
+        assert other_thread.submit(map_tasks, blas_threads, range(2)).result() == [1, 1]
+        held = single_blas_thread()
+        other_thread.submit(held.__enter__).result()
+        held.__exit__(None, None, None)
+        assert blas_threads() == before
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="forks")

@@ -28,4 +28,8 @@ def test_shared_parameters_reach_both_steps(preset):
         2,
         3,
     )
-    assert model[0].get_params().keys() == preset()[0].get_params().keys()
+
+
+def test_presets_share_no_instance():
+    presets.yang2010().set_params(poseletbank__features__cell_size=4)
+    assert presets.yang2010()[0].features.cell_size == 8

@@ -31,6 +31,7 @@ import skaction
 from skaction import inspection, io, timeline
 from skaction.datasets import make_gestures, make_recording, make_stills
 from skaction.still._detectors import score_maps
+from skaction.still._inference import PoseSearch
 
 SECTIONS = ["kernels", "poses", "files", "entry_points", "workers", "startup", "growth"]
 SIZES = [(160, 120), (640, 480), (1920, 1080)]
@@ -107,17 +108,19 @@ def poses() -> None:
         messages = (moves[:, 1:] + best[:, 1:, None]).max(axis=3).sum(axis=1)
         return (best[:, 0] + messages + classifier.root_.reshape(len(best), -1)).max(axis=1)
 
+    potentials = classifier.appearance_, classifier.pairwise_, classifier.root_
+    search = PoseSearch.prepare(classifier.layout_.parents, starts, *potentials)
     maps = [response.maps for response in responses]
-    np.testing.assert_allclose(in_numpy(maps[0]), classifier._search(maps[:1])[0][0], atol=1e-4)
-    ours, theirs = race(partial(classifier._search, maps), lambda: list(map(in_numpy, maps)))
+    np.testing.assert_allclose(in_numpy(maps[0]), search(maps[:1]).scores[0], atol=1e-4)
+    ours, theirs = race(partial(search, maps), lambda: list(map(in_numpy, maps)))
     each = 1e6 * ours / len(maps) / len(classifier.classes_)
     print(f"Pose inference: {each:.1f} us an image and class; {theirs / ours:.0f} times NumPy")
 
-    responder, square = model[0]._respond, RNG.random((1024, 1024), dtype=np.float32)
-    dense = RNG.random(responder.shape, dtype=np.float32)
-    scoring = partial(score_maps, dense, responder.templates, responder.biases)
+    scorer, square = model[0].scorer_, RNG.random((1024, 1024), dtype=np.float32)
+    dense = RNG.random((rows, columns, scorer.n_channels), dtype=np.float32)
+    scoring = partial(score_maps, dense, scorer.templates, scorer.biases)
     ours, product = race(scoring, lambda: square @ square, repeat=50)
-    rate = 2 * rows * columns * sum(part.size for part in responder.templates) / ours
+    rate = 2 * rows * columns * sum(part.size for part in scorer.templates) / ours
     peak = 2 * 1024**3 / product
     print(
         f"Poselet scoring: {rate / 1e9:.0f} GFLOPS, {rate / peak:.0%} of SGEMM's {peak / 1e9:.0f}"

@@ -19,10 +19,9 @@ from sklearn.metrics import balanced_accuracy_score
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.utils import Bunch
 
-from skaction import LatentPoseClassifier, Person, PoseletBank, presets
+from skaction import BackboneFeatures, LatentPoseClassifier, Person, PoseletBank, presets
 from skaction.inspection import latent_poses
 from skaction.io import read_image
-from skaction.still import BackboneFeatures
 
 POTENTIALS = LatentPoseClassifier().potentials
 ABLATIONS = {

@@ -2,7 +2,8 @@
 
     python examples/benchmarks/video.py defaults robustness
 
-The experiments are defaults, chomat1999, robustness, few_clips, ablation and cost.
+The experiments are defaults, chomat1999, robustness, few_clips, small_classes, study, ablation
+and cost.
 """
 
 import sys
@@ -157,6 +158,44 @@ def few_clips() -> None:
             for n in (1, 2, 4, 8)
         ]
         print(f"{name}: {np.round(100 * np.mean(scores, axis=1), 1)}")
+
+
+def small_classes() -> None:
+    """Weizmann with three clips of a class: one against the rest, and left against right."""
+    data, rng = load("weizmann"), np.random.default_rng(0)
+    fields = np.array(make_model()[0].transform(data.X))
+    is_right: dict[bool, list] = {True: [], False: []}
+    for action in np.unique(data.y):
+        y = data.y == action
+        for train, test in data.splits:
+            train = np.append(rng.permutation(train[y[train]])[:3], train[~y[train]])
+            predicted = make_model()[1].fit(fields[train], y[train]).predict(fields[test])
+            for truth, label in zip(y[test], predicted, strict=True):
+                is_right[truth].append(label == truth)
+    print(f"Recall: rare {np.mean(is_right[True]):.1%}, common {np.mean(is_right[False]):.1%}")
+
+    directions = protocols.load("weizmann").columns["direction"]
+    y, splits = np.char.add(data.y, directions), []
+    for train, test in data.splits * 3:
+        pool = rng.permutation(train[directions[train] != ""])
+        train = np.concatenate([pool[y[pool] == label][:3] for label in np.unique(y[pool])])
+        splits.append((train, test[directions[test] != ""]))
+    for mirror in ("auto", False):
+        accuracy = cross_val_score(make_model(mirror=mirror)[1], fields, y, cv=splits).mean()
+        print(f"Five actions times left and right, {mirror=}: {100 * accuracy:.1f}")
+
+
+def study() -> None:
+    """Fit 3,000 windows of two seconds, and predict 10,000, each in one call."""
+    videos = sorted((protocols.data_folder() / "ceiling" / "videos").glob("*.mp4"))
+    starts = np.random.default_rng(0).uniform(0, 60, 10_000)
+    X = [Clip(videos[i % len(videos)], start, start + 2) for i, start in enumerate(starts)]
+    began = time.perf_counter()
+    model = make_model(moving_only=False).fit(X[:3000], np.arange(3000) % 5)  # Full fields.
+    print(f"Fit: {time.perf_counter() - began:.0f} s, peak {protocols.peak_memory():.2f} GB")
+    began = time.perf_counter()
+    model.predict(X)
+    print(f"Predict: {time.perf_counter() - began:.0f} s, peak {protocols.peak_memory():.2f} GB")
 
 
 def ablation() -> None:

@@ -2,11 +2,10 @@
 Ranking photos by action
 ========================
 
-Temperature scaling turns the latent SVM's scores into probabilities, and changes no prediction.
+The classifier's probabilities are calibrated on left-out photos, so they can rank an album.
 """
 
 import matplotlib.pyplot as plt
-from sklearn.calibration import CalibratedClassifierCV
 from sklearn.pipeline import make_pipeline
 
 from skaction import LatentPoseClassifier, PoseletBank
@@ -15,7 +14,6 @@ from skaction.datasets import make_stills
 train = make_stills(n_people=40, random_state=0)
 album = make_stills(n_people=20, random_state=1)
 model = make_pipeline(PoseletBank(random_state=0), LatentPoseClassifier(random_state=0))
-model = CalibratedClassifierCV(model, method="temperature", ensemble=False, cv=3)
 model.fit(train.data, train.target, poseletbank__joints=train.joints)
 probabilities = model.predict_proba(album.data)
 

@@ -4,7 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from skaction._model import first_step
+from skaction._model import find_step
 from skaction.display._style import BLUE, COLOURS, GREY, ORANGE, make_axes
 from skaction.motion import MotionEnergyTransformer
 from skaction.motion._filters import ORIENTATIONS, frequency_responses
@@ -92,6 +92,6 @@ class FilterBankDisplay:
         FilterBankDisplay
             The display, plotted.
         """
-        transformer = first_step(model, MotionEnergyTransformer)
+        transformer = find_step(model, MotionEnergyTransformer)
         filters = frequency_responses(transformer.n_levels, causal=transformer.causal)
         return cls(filters.frequencies, filters.spatial, filters.temporal).plot(ax)

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from skaction._model import first_step
+from skaction._model import find_step
 from skaction.display._style import LITERAL, bare, class_indices, make_axes
 from skaction.still import PoseletBank
 
@@ -101,7 +101,7 @@ class PoseletDisplay:
         PoseletDisplay
             The display, plotted.
         """
-        bank = first_step(model, PoseletBank)
+        bank = find_step(model, PoseletBank)
         check_is_fitted(bank)
         layout = bank.layout_
         by_size = np.argsort(-bank.n_members_, kind="stable")

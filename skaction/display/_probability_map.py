@@ -1,5 +1,6 @@
 """Where in a clip each class finds its evidence."""
 
+import math
 import os
 from fractions import Fraction
 from pathlib import Path
@@ -7,11 +8,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from skaction._model import unwrap
 from skaction.display._style import LITERAL, bare, class_indices, make_axes
 from skaction.inspection import probability_maps
 from skaction.io import FrameReader
 from skaction.io._atomic import atomic_write
+from skaction.motion._model import VideoModel
 
 _N_CLASSES = 4
 _FRAME_HEIGHT = 180
@@ -132,7 +133,7 @@ class ProbabilityMapDisplay:
         if (kind := Path(path).suffix.lower()) not in (".gif", ".mp4"):
             raise ValueError(f"The name must end in .gif or .mp4, got {os.fspath(path)!r}.")
         rows = self._rows(classes)
-        shape = np.array([min(len(rows), _N_CLASSES), -(-len(rows) // _N_CLASSES)])
+        shape = np.array([min(len(rows), _N_CLASSES), math.ceil(len(rows) / _N_CLASSES)])
         size = np.ceil(10 * shape * (1.2 * self._panel_size() + [0, 0.4])) / 10
         figure = Figure(size, dpi=100, layout="constrained")
         canvas, panels = FigureCanvasAgg(figure), []
@@ -153,7 +154,8 @@ class ProbabilityMapDisplay:
         period = float(np.diff(self.times).mean()) if len(self.times) > 1 else 1.0
         if kind == ".gif":
             options = {"save_all": True, "duration": 1000 * period, "loop": 0}
-            next(pictures).save(path, append_images=pictures, **options)
+            with atomic_write(path) as file:
+                next(pictures).save(file, "GIF", append_images=pictures, **options)
             return
         with atomic_write(path) as file, av.open(file, "w", format="mp4") as container:
             stream: Any = container.add_stream("h264", Fraction(1 / period).limit_denominator(1001))
@@ -187,13 +189,14 @@ class ProbabilityMapDisplay:
         ProbabilityMapDisplay
             The display, plotted.
         """
-        maps, fps = probability_maps(model, clip), unwrap(model, "video")[0].fps
+        maps, parts = probability_maps(model, clip), VideoModel.inside(model)
+        fps = parts.settings.fps
 
         def size(width: int, height: int) -> tuple[int, int]:
             scale = min(_FRAME_HEIGHT / min(width, height), 1)
             return round(scale * width), round(scale * height)
 
-        reader = FrameReader(clip, size, fps)
+        reader = FrameReader(parts.as_clip(clip), size, fps)
         frames: list[np.ndarray] = []
         for number, frame in enumerate(reader):
             due = maps.times[len(frames) :][:1]

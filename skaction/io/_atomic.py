@@ -16,7 +16,8 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     A link is followed, and a file that is replaced keeps its permissions.
     """
     target = Path(path).resolve()
-    draft = target.with_name(f".{secrets.token_hex(8)}.part")
+    # The suffix stays, because a writer may take the format from it.
+    draft = target.with_name(f".{secrets.token_hex(8)}.part{target.suffix}")
     try:
         with open(draft, "xb") as file:
             if target.is_file():

@@ -1,6 +1,8 @@
 """The cells of a histogram: learned by randomised trees, or the paper's sparse grid."""
 
-from dataclasses import dataclass
+import math
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
 from itertools import pairwise
 from numbers import Integral
 from typing import Any
@@ -11,8 +13,12 @@ from sklearn.utils import check_scalar
 
 from skaction._checks import check_option, make_generator
 from skaction._kernel import kernel
-from skaction._linear import principal_axes
+from skaction._learn.unsupervised import principal_axes
+from skaction._state import State, StoredState, common_state, restore_common
+from skaction.motion._bags import Bag, points_of
+from skaction.motion._context import make_layout
 from skaction.motion._field import FieldLayout
+from skaction.motion._settings import Settings
 
 _N_SAMPLE = 12_000  # Points that the cells are learned from.
 _N_AXES = 24
@@ -116,7 +122,7 @@ class Forest:
         np.multiply(position, _POSITION_WEIGHT, out=rows[:, projection.shape[1] :])
         return rows
 
-    def grow(self, bags: Any) -> "Forest":
+    def grow(self, bags: Iterable[np.ndarray]) -> "Forest":
         """Return the cells as they are: they already cover every point."""
         return self
 
@@ -126,6 +132,25 @@ class Forest:
         for group, (axes, thresholds) in enumerate(zip(self.axes, self.thresholds, strict=True)):
             _descend(self._project(points, group), axes, thresholds, group * axes.size, out[group])
         return out.reshape(out.shape[0] * out.shape[1], len(points))
+
+    def state(self) -> State:
+        projections = {f"cells.projection{i}": p for i, p in enumerate(self.projections)}
+        return {"cells.axes": self.axes, "cells.thresholds": self.thresholds, **projections}
+
+    @classmethod
+    def restore(cls, state: StoredState, groups: tuple[int, ...], n_features: int) -> "Forest":
+        projections = [
+            state.array(f"cells.projection{group}", (stop - start, None), np.float32)
+            for group, (start, stop) in enumerate(pairwise(groups))
+        ]
+        axes = state.array("cells.axes", (len(projections), None, None), np.uint8, low=0, high=255)
+        for own_axes, projection in zip(axes, projections, strict=True):
+            if own_axes.max() >= projection.shape[1] + n_features - groups[-1]:
+                raise ValueError("cells.axes names an axis that does not exist")
+        if axes.shape[2].bit_count() != 1:
+            raise ValueError("cells.axes is no complete tree")
+        thresholds = state.array("cells.thresholds", axes.shape, np.float32, allow=np.inf)
+        return cls(groups, projections, axes, thresholds)
 
 
 @kernel
@@ -171,7 +196,7 @@ class Grid:
     def _bins(self, points: np.ndarray) -> np.ndarray:
         return ((points - self.low) / self.width).clip(0, self.children.shape[1] - 1).astype("u1")
 
-    def grow(self, bags: Any) -> "Grid":
+    def grow(self, bags: Iterable[np.ndarray]) -> "Grid":
         """Return the grid with the cells of these points too; the others keep their numbers."""
         children, n_nodes = self.children.copy(), len(self.children)
         for bag in bags:
@@ -187,23 +212,82 @@ class Grid:
         _walk(self._bins(points), children, len(children), out[0])
         return out
 
+    def state(self) -> State:
+        return {"cells.low": self.low, "cells.width": self.width, "cells.children": self.children}
 
-def learn_cells(estimator: Any, bags: list[np.ndarray]) -> Forest | Grid:
-    """Learn the cells that an estimator's parameters ask for, from bags and their mirror images."""
+    @classmethod
+    def restore(cls, state: StoredState, n_features: int) -> "Grid":
+        low = state.array("cells.low", (n_features,), np.float32)
+        width = state.array("cells.width", (n_features,), np.float32, low=1e-37)
+        children = state.array("cells.children", (None, None), np.int32, low=0, high=2**31 - 1)
+        if children.max() >= len(children) or children.shape[1] > 256:
+            raise ValueError("cells.children names a cell that does not exist")
+        return cls(low, width, children)
+
+
+Cells = Forest | Grid
+
+
+def _sample_points(
+    bags: list[Bag], layout: FieldLayout | None, rng: np.random.Generator
+) -> np.ndarray:
+    """Draw points evenly from the bags. Those of fields come with their mirror images."""
+    n_points = _N_SAMPLE if layout is None else _N_SAMPLE // 2
+    quota = math.ceil(n_points / len(bags))
+    drawn = []
+    for index in np.sort(rng.permutation(len(bags))[:n_points]):
+        points = points_of(bags[index])
+        drawn.append(points[rng.permutation(len(points))[:quota]])
+    sample = np.vstack(drawn)
+    if layout is None:
+        return sample
+    return np.vstack([sample, layout.mirror(sample)])
+
+
+def _column_groups(estimator: Any) -> tuple[int, ...]:
+    if estimator.layout_ is None:
+        return 0, estimator.n_features_in_
+    return estimator.layout_.groups
+
+
+def learn_cells(estimator: Any, bags: list[Bag]) -> Cells:
+    """Learn the cells that an estimator's parameters ask for."""
     check_option(estimator.cells, "cells", ("trees", "grid"))
     for name, low, high in (("n_trees", 1, 1024), ("depth", 1, 16), ("bins", 2, 256)):
         check_scalar(getattr(estimator, name), name, Integral, min_val=low, max_val=high)
     rng = make_generator(estimator.random_state)
-    layout: FieldLayout | None = estimator.layout_
-    n_features, n_points = bags[0].shape[1], _N_SAMPLE // (2 if layout else 1)
-    quota = -(-n_points // len(bags))
-    chosen = [bags[i] for i in np.sort(rng.permutation(len(bags))[:n_points])]
-    sample = np.vstack([bag[rng.permutation(len(bag))[:quota]] for bag in chosen])
-    if layout:
-        sample = np.vstack([sample, layout.mirror(sample)])
-    if not len(sample):
-        sample = np.zeros((1, n_features), np.float32)
+    sample = _sample_points(bags, estimator.layout_, rng)
+    if len(sample) == 0:
+        raise ValueError(
+            f"Nothing moves in any of the {len(bags)} clips, so there is nothing to learn from. "
+            "Check the clips' times and boxes with skaction.io.read_video."
+        )
+    if len(sample) < _MIN_SPLIT or not np.ptp(sample, axis=0).any():
+        raise ValueError(
+            f"Cells are learned from at least {_MIN_SPLIT} points that differ, and these "
+            f"{len(bags)} sample(s) do not have them. Begin with more samples."
+        )
     if estimator.cells == "grid":
         return Grid.learn(sample, estimator.bins)
-    groups = layout.groups if layout else (0, n_features)
-    return Forest.learn(sample, groups, estimator.n_trees, estimator.depth, rng)
+    return Forest.learn(sample, _column_groups(estimator), estimator.n_trees, estimator.depth, rng)
+
+
+def cells_state(estimator: Any) -> State:
+    """Return the state of an estimator's `cells_`, and of the input that they were learned on."""
+    settings = None if estimator.layout_ is None else asdict(estimator.layout_.settings)
+    return {"settings": settings, **common_state(estimator), **estimator.cells_.state()}
+
+
+def restore_cells(estimator: Any, state: StoredState) -> None:
+    """Undo `cells_state`."""
+    restore_common(estimator, state)
+    estimator.layout_ = None
+    if "settings" in state:
+        estimator.layout_ = make_layout(Settings.checked(state.value("settings", dict)))
+        estimator.n_features_in_ = len(estimator.layout_.names)
+    if "cells.children" in state:
+        estimator.cells_ = Grid.restore(state, estimator.n_features_in_)
+    else:
+        estimator.cells_ = Forest.restore(
+            state, _column_groups(estimator), estimator.n_features_in_
+        )

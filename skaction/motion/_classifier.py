@@ -1,26 +1,42 @@
 """The classifier of bags of points."""
 
-from collections.abc import Mapping
-from numbers import Real
-from typing import Any
+from collections.abc import Sequence
+from functools import partial
+from typing import ClassVar, Self
 
 import numpy as np
-from scipy.sparse import csr_matrix, vstack
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import check_scalar
+from numpy.typing import ArrayLike
+from scipy.sparse import csr_matrix
+from sklearn.base import ClassifierMixin
 from sklearn.utils.extmath import softmax
+from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from skaction._checks import check_labels, check_option
-from skaction._mirror import check_mirror, mirrored_classes
+from skaction._checks import (
+    RandomStateLike,
+    check_at_least,
+    check_groups,
+    check_labels,
+    check_labels_agree,
+    check_option,
+    check_weights,
+)
+from skaction._learn.mirror import Mirror, check_mirror, choose_partners, may_mirror
 from skaction._parallel import single_blas_thread
-from skaction.motion import _histograms
-from skaction.motion._cells import Forest, Grid, learn_cells
-from skaction.motion._field import check_bags
-from skaction.motion._histograms import count, normalise
+from skaction._state import State, Storable, StoredState, offers
+from skaction.motion._bags import Bag, BagsLike, check_bags, holds_bags, points_of
+from skaction.motion._cells import Cells, cells_state, learn_cells, restore_cells
+from skaction.motion._counts import count, count_all, map_bags
+from skaction.motion._field import FieldLayout
+from skaction.motion._scorer import POOLINGS, CellScorer, fit_posteriors, fit_weights
+from skaction.motion._training import TrainingClips
 
 
-class HistogramBayesClassifier(ClassifierMixin, BaseEstimator):
+def _logits_of_bags(cells: Cells, scorer: CellScorer, bags: Sequence[Bag]) -> np.ndarray:
+    return scorer.clip_logits(count(cells, bags))
+
+
+class HistogramBayesClassifier(ClassifierMixin, Storable):
     r"""Classify clips by a histogram of their points, as Chomat and Crowley (1999).
 
     Every point falls in a cell :math:`w`, and every cell has a weight for each action. With
@@ -33,8 +49,8 @@ class HistogramBayesClassifier(ClassifierMixin, BaseEstimator):
     :math:`\theta` are trained to tell the clips apart, and a clip with the counts :math:`n` has
 
     .. math::
-        \log p(a \mid n) = \log p(a) + \sum_w \theta_{aw} \frac{n_w^{0.4}}{\lVert n^{0.4} \rVert}
-        + \text{const}.
+        \log p(a \mid n) = \log p(a) + b_a
+        + \sum_w \theta_{aw} \frac{n_w^{0.4}}{\lVert n^{0.4} \rVert} + \text{const}.
 
     A row of a plain 2-D array is a bag of one point. An empty bag, where nothing moved, gets
     the priors, weighed by each class's share of empty bags in training if there were any.
@@ -59,8 +75,8 @@ class HistogramBayesClassifier(ClassifierMixin, BaseEstimator):
         Probability of each class before a clip is seen. `None` makes them equal.
     mirror : "auto", bool or dict, default="auto"
         Whether to train on the mirror images of fields too. `True` keeps their labels, and a
-        dict such as ``{"left": "right"}`` swaps its pairs. "auto" mirrors only the actions that
-        this does not confuse with another.
+        dict such as ``{"left": "right"}`` swaps its pairs. "auto" mirrors every action but
+        those that look like each other's mirror image.
     n_jobs : int, default=None
         Number of workers. `None` means 1 and -1 all cores.
     random_state : int, RandomState or None, default=None
@@ -78,12 +94,27 @@ class HistogramBayesClassifier(ClassifierMixin, BaseEstimator):
         Index of each class's mirror image, or -1 where it was not mirrored.
     cell_weights_ : ndarray of shape (n_cells, n_classes)
         Each cell's weights, or its posteriors.
+    intercept_ : ndarray of shape (n_classes,)
+        The constants :math:`b`.
     activity_ : ndarray of shape (n_classes,)
         The median `activity` of each class's fields that had points, or 0.
+    cells_, scorer_, training_clips_ : object
+        The cells, the map from their counts to scores, and the training clips' counts.
     layout_ : FieldLayout or None
         The layout of the fields seen in `fit`.
     n_features_in_ : int
         Number of columns.
+
+    See Also
+    --------
+    MotionEnergyTransformer : The step before this one.
+    skaction.inspection.probability_maps : Where in a clip the evidence lies.
+    skaction.timeline.segment : Apply a model to an uncut recording.
+
+    References
+    ----------
+    O. Chomat and J. L. Crowley, "Probabilistic recognition of activity using local appearance",
+    CVPR 1999.
 
     Examples
     --------
@@ -96,11 +127,12 @@ class HistogramBayesClassifier(ClassifierMixin, BaseEstimator):
     ['fast']
     """
 
-    # The cells, and what `partial_fit` adds to: each clip's counts, plain and mirrored.
-    _cells: Forest | Grid
-    _counts: list[csr_matrix]
-    _actions: np.ndarray
-    _activities: np.ndarray
+    __metadata_request__fit: ClassVar[dict] = {"groups": True}
+    __metadata_request__partial_fit: ClassVar[dict] = {"groups": True}
+
+    layout_: FieldLayout | None
+    cells_: Cells
+    training_clips_: TrainingClips
 
     def __init__(
         self,
@@ -111,10 +143,10 @@ class HistogramBayesClassifier(ClassifierMixin, BaseEstimator):
         bins: int = 4,
         pooling: str = "ridge",
         alpha: float = 0.03,
-        priors: Any = None,
-        mirror: bool | str | Mapping = "auto",
+        priors: ArrayLike | None = None,
+        mirror: Mirror = "auto",
         n_jobs: int | None = None,
-        random_state: Any = None,
+        random_state: RandomStateLike = None,
         verbose: int = 0,
     ) -> None:
         self.cells = cells
@@ -131,12 +163,9 @@ class HistogramBayesClassifier(ClassifierMixin, BaseEstimator):
 
     def _check_parameters(self, classes: np.ndarray) -> np.ndarray:
         """Check the parameters, and return the priors."""
-        check_option(self.pooling, "pooling", ("ridge", "mean"))
-        if not 1e-4 <= check_scalar(self.alpha, "alpha", Real) < np.inf:
-            raise ValueError(f"alpha must be at least 0.0001, got {self.alpha}.")
-        check_mirror(self.mirror)
-        if isinstance(self.mirror, Mapping):
-            mirrored_classes(self.mirror, classes)
+        check_option(self.pooling, "pooling", POOLINGS)
+        check_at_least(self.alpha, "alpha", 1e-4)
+        check_mirror(self.mirror, classes)
         if self.priors is None:
             return np.full(len(classes), 1 / len(classes))
         priors = np.asarray(self.priors, dtype=float)
@@ -146,7 +175,13 @@ class HistogramBayesClassifier(ClassifierMixin, BaseEstimator):
             )
         return priors
 
-    def fit(self, X: Any, y: Any) -> "HistogramBayesClassifier":
+    def fit(
+        self,
+        X: BagsLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+    ) -> Self:
         """Learn the cells and their weights.
 
         Parameters
@@ -155,21 +190,35 @@ class HistogramBayesClassifier(ClassifierMixin, BaseEstimator):
             One bag of points per sample.
         y : array-like of shape (n_samples,)
             The labels.
+        sample_weight : array-like of shape (n_samples,), default=None
+            How many times each clip counts.
+        groups : array-like of shape (n_samples,), default=None
+            The person or recording of each clip. The probabilities are then calibrated with
+            each group left out, which makes them honest about a stranger. The windows of one
+            interval are always left out together.
 
         Returns
         -------
         HistogramBayesClassifier
             The fitted classifier.
         """
-        self.__dict__.pop("classes_", None)
-        return self._update(X, y, None)
+        for stale in ("classes_", "_withheld_method"):
+            self.__dict__.pop(stale, None)
+        return self._update(X, y, None, sample_weight, groups)
 
-    def partial_fit(self, X: Any, y: Any, classes: Any = None) -> "HistogramBayesClassifier":
+    def partial_fit(
+        self,
+        X: BagsLike,
+        y: ArrayLike,
+        classes: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+    ) -> Self:
         """Count more clips, and weigh the cells again. The first call fixes the cells.
 
         Parameters
         ----------
-        X, y
+        X, y, sample_weight, groups
             As in `fit`.
         classes : array-like of shape (n_classes,), default=None
             Every label that will come. The first call needs it.
@@ -182,83 +231,102 @@ class HistogramBayesClassifier(ClassifierMixin, BaseEstimator):
         known = getattr(self, "classes_", None)
         if classes is None and known is None:
             raise ValueError("classes must be passed on the first call to partial_fit.")
-        if classes is not None and known is not None and set(classes) != set(known):
+        if classes is not None and known is not None and set(np.ravel(classes)) != set(known):
             raise ValueError(f"classes={classes!r} differs from the earlier {known.tolist()}.")
-        return self._update(X, y, classes if known is None else known)
+        return self._update(X, y, classes if known is None else known, sample_weight, groups)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "classes_")
 
-    def _update(self, X: Any, y: Any, classes: Any) -> "HistogramBayesClassifier":
-        is_first = not hasattr(self, "classes_")
+    def _update(
+        self,
+        X: BagsLike,
+        y: ArrayLike,
+        known_classes: ArrayLike | None,
+        sample_weight: ArrayLike | None,
+        groups: ArrayLike | None,
+    ) -> Self:
+        """Add clips to those seen so far, if any. An error leaves a fitted model as it was."""
+        is_first = not self.__sklearn_is_fitted__()
         bags = check_bags(self, X, reset=is_first)
-        classes, actions = check_labels(y, len(bags), classes)
+        classes, actions = check_labels(y, len(bags), known_classes)
+        weights = check_weights(sample_weight, len(bags))
+        group_names = check_groups(groups, len(bags))
         priors = self._check_parameters(classes)
-        activities = np.array([field.activity for field in X] if self.layout_ else [0] * len(bags))
-        mirrors = [None, self.layout_][: 2 if self.layout_ and self.mirror else 1]
+
         with single_blas_thread():
-            cells = learn_cells(self, bags) if is_first else self._cells
-            cells = cells.grow(m.mirror(bag) if m else bag for m in mirrors for bag in bags)
-            views = [
-                count(cells, bags, m, n_jobs=self.n_jobs, verbose=self.verbose) for m in mirrors
-            ]
+            if is_first:
+                counted = [bag for bag, weight in zip(bags, weights, strict=True) if weight > 0]
+                cells = learn_cells(self, counted)
+            else:
+                cells = self.cells_
+            cells, views = self._count(cells, bags)
+            clips = TrainingClips.of_bags(bags, views, actions, weights, group_names)
             if not is_first:
-                if len(views) > len(self._counts):
-                    raise ValueError("mirror was off in the earlier calls, so it must stay off.")
-                views = [_append(*pair) for pair in zip(self._counts, views, strict=False)]
-                actions = np.r_[self._actions, actions]
-                activities = np.r_[self._activities, activities]
-            self._weigh(cells.parents, views, actions, classes, priors)
-        self._cells, self._counts, self._actions = cells, views, actions
-        self._activities, self._pooling = activities, self.pooling
-        moving = (activities[(actions == k) & (activities > 0)] for k in range(len(classes)))
-        self.activity_ = np.array([np.median(own) if len(own) else 0.0 for own in moving])
-        self.class_count_ = np.bincount(actions, minlength=len(classes))
-        self.class_prior_, self.classes_ = priors, classes
+                clips = self.training_clips_.extended(clips)
+            elif holds_bags(X):
+                check_labels_agree(clips.digests(), actions)
+            partners, scorer = self._weigh(cells, clips, classes, priors)
+        self.cells_ = cells
+        self._set_fitted(classes, partners, clips, scorer)
         return self
 
+    def _count(self, cells: Cells, bags: list[Bag]) -> tuple[Cells, list[csr_matrix]]:
+        """Return cells that cover the bags, and the counts of the bags and their mirror images."""
+        mirrors: list[FieldLayout | None] = [None]
+        cells = cells.grow(map(points_of, bags))
+        if self.layout_ is not None and may_mirror(self.mirror):
+            mirrors.append(self.layout_)
+            cells = cells.grow(map(self.layout_.mirror, map(points_of, bags)))
+        options = {"n_jobs": self.n_jobs, "verbose": self.verbose}
+        return cells, [count_all(cells, bags, mirror, **options) for mirror in mirrors]
+
     def _weigh(
-        self,
-        parents: np.ndarray,
-        views: list[csr_matrix],
-        actions: np.ndarray,
-        classes: np.ndarray,
-        priors: np.ndarray,
-    ) -> None:
-        if len(views) > 1 and isinstance(self.mirror, str):
-            survives = _histograms.survives_mirroring(views, actions, len(classes))
-            partners = np.where(survives, np.arange(len(classes)), -1)
-        else:
-            partners = mirrored_classes(len(views) > 1 and self.mirror, classes)  # type: ignore[arg-type]
-        counts, actions, clips = _histograms.with_mirror_images(views, actions, partners)
+        self, cells: Cells, clips: TrainingClips, classes: np.ndarray, priors: np.ndarray
+    ) -> tuple[np.ndarray, CellScorer]:
+        """Return each class's mirror image, and the weights of the cells."""
+        rows = clips.rows(len(classes))
+        mirror = self.mirror if len(clips.views) > 1 else False
+        partners = choose_partners(mirror, classes, rows, clips.gram_of_both_views)
+        rows = rows.with_mirror_images(partners)
         if self.pooling == "mean":
-            by_class = counts.T @ np.eye(len(classes), dtype=np.float32)[actions]
-            weights = _histograms.back_off(by_class, parents, priors, float(self.alpha))
-        else:
-            weights = _histograms.fit_weights(counts, actions, clips, len(classes), self.alpha)
-        self.cell_weights_, self.mirrored_classes_ = weights, partners
+            return partners, fit_posteriors(clips, rows, cells.parents, priors, self.alpha)
+        return partners, fit_weights(clips, rows, priors, self.alpha)
 
-    def _evidence(self, counts: csr_matrix) -> np.ndarray:
-        """Return the summed weights (n_bags, n_classes) of each bag's cells."""
-        return (normalise(counts, self._pooling) @ self.cell_weights_).astype(float)
+    def _set_fitted(
+        self, classes: np.ndarray, partners: np.ndarray, clips: TrainingClips, scorer: CellScorer
+    ) -> None:
+        self.classes_, self.mirrored_classes_ = classes, partners
+        self.training_clips_, self.scorer_ = clips, scorer
+        self.class_count_ = np.bincount(clips.actions, minlength=len(classes))
+        self.activity_ = clips.median_activities(len(classes))
+        self.class_prior_ = scorer.priors
+        self.cell_weights_, self.intercept_ = scorer.weights, scorer.intercept
 
-    def _probabilities(self, evidence: np.ndarray) -> np.ndarray:
-        if self._pooling == "mean":
-            scores = np.where(evidence.any(axis=1, keepdims=True), evidence, self.class_prior_)
-            return scores / scores.sum(axis=1, keepdims=True)
-        with np.errstate(divide="ignore"):
-            return softmax(evidence + np.log(self.class_prior_))
+    def _logits(self, X: BagsLike) -> np.ndarray:
+        check_is_fitted(self)
+        bags = check_bags(self, X, reset=False)
+        score = partial(_logits_of_bags, self.cells_, self.scorer_)
+        return np.vstack(map_bags(score, bags, n_jobs=self.n_jobs, verbose=self.verbose))
 
-    def _clip_probabilities(self, counts: csr_matrix) -> np.ndarray:
-        """As `_probabilities`, but a clip without points goes by the empty clips of training."""
-        probabilities = self._probabilities(self._evidence(counts))
-        if (was_empty := np.diff(self._counts[0].indptr) == 0).any():
-            n_empty = np.bincount(self._actions, was_empty, len(self.classes_))
-            scores = self.class_prior_ * (n_empty + was_empty.mean()) / (self.class_count_ + 1)
-            probabilities[np.diff(counts.indptr) == 0] = scores / scores.sum()
-        return probabilities
+    @available_if(offers("decision_function"))
+    def decision_function(self, X: BagsLike) -> np.ndarray:
+        """Compute the logits, whose softmax is `predict_proba`.
 
-    def predict_proba(self, X: Any) -> np.ndarray:
+        Parameters
+        ----------
+        X : list of MotionField, list of 2-D arrays, or array-like of shape (n_samples, n_features)
+            The same kind of input as in `fit`.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes) or (n_samples,)
+            With two classes, the logit of ``classes_[1]`` less that of ``classes_[0]``.
+        """
+        logits = self._logits(X)
+        return logits[:, 1] - logits[:, 0] if len(self.classes_) == 2 else logits
+
+    def predict_proba(self, X: BagsLike) -> np.ndarray:
         """Compute the probability of each class.
 
         Parameters
@@ -271,12 +339,9 @@ class HistogramBayesClassifier(ClassifierMixin, BaseEstimator):
         ndarray of shape (n_samples, n_classes)
             In the order of `classes_`.
         """
-        check_is_fitted(self)
-        bags = check_bags(self, X, reset=False)
-        counts = count(self._cells, bags, n_jobs=self.n_jobs, verbose=self.verbose)
-        return self._clip_probabilities(counts)
+        return softmax(self._logits(X))
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: BagsLike) -> np.ndarray:
         """Return the most probable class.
 
         Parameters
@@ -289,12 +354,23 @@ class HistogramBayesClassifier(ClassifierMixin, BaseEstimator):
         ndarray of shape (n_samples,)
             The labels.
         """
-        best = self.predict_proba(X).argmax(axis=1)
+        best = self._logits(X).argmax(axis=1)
         return self.classes_[best]
 
+    def __skaction_state__(self) -> State:
+        if not self.__sklearn_is_fitted__():
+            return {}
+        return {
+            "classes": self.classes_,
+            "mirrored_classes": self.mirrored_classes_,
+            **cells_state(self),
+            **self.training_clips_.state(),
+            **self.scorer_.state(),
+        }
 
-def _append(earlier: csr_matrix, later: csr_matrix) -> csr_matrix:
-    """Stack counts, of which the later may know more cells."""
-    shape = earlier.shape[0], later.shape[1]
-    widened = csr_matrix((earlier.data, earlier.indices, earlier.indptr), shape)
-    return vstack([widened, later], format="csr")
+    def __skaction_restore__(self, state: StoredState) -> None:
+        restore_cells(self, state)
+        classes = state.labels("classes")
+        partners = state.indices("mirrored_classes", classes.shape, len(classes), low=-1)
+        clips = TrainingClips.restore(state, self.cells_.n_cells, len(classes))
+        self._set_fitted(classes, partners, clips, CellScorer.restore(state, clips, len(classes)))

@@ -1,14 +1,18 @@
 """Which measures describe a point: its own, its neighbours' and its position."""
 
 import itertools
+from functools import lru_cache
 
 import numpy as np
 
 from skaction.motion._field import FieldLayout
 from skaction.motion._filters import DIRECTIONS, ORIENTATIONS
+from skaction.motion._settings import Settings
 
-CONTEXTS = ("space", "time", "shape", "position", "scale")
 POSITION = ("y_from_centre", "x_from_centre", "y_in_frame")
+
+# In a compact field, 127 of these are the largest measure and the farthest position.
+_MEASURE_UNIT, _POSITION_UNIT = 1 / 64, 1 / 16
 
 # A mirror turns "down_right" into "down_left" and back, and reverses "right_vs_left".
 _MIRRORED_ORIENTATION = (0, 3, 2, 1)
@@ -42,10 +46,10 @@ def static_levels(n_levels: int, n_channels: int) -> list[int]:
     return [max(level, 0) for level in range(n_levels - n_channels // 4, n_levels)]
 
 
-def make_layout(
-    n_levels: int, context: tuple[str, ...], n_channels: int, fingerprint: str
-) -> FieldLayout:
+@lru_cache(maxsize=16)
+def make_layout(settings: Settings) -> FieldLayout:
     """Name the columns of a field, and find the map that mirrors them."""
+    n_levels, context, n_channels = settings.n_levels, settings.context, settings.n_channels
     groups = probe_groups(n_levels, context)
     moving = [f"{a}_{word}_{b}" for word in ("vs", "and") for a, b in DIRECTIONS]
     channels = [[f"level{level}_{name}" for name in moving] for level in range(n_levels)]
@@ -66,6 +70,15 @@ def make_layout(
         columns.append(len(names))
         signs.append(-1 if name.startswith("x") else 1)
         names.append(name)
+    units = None
+    if settings.compact and settings.measure != "ratio":  # A ratio has no bound.
+        units = np.full(len(names), _MEASURE_UNIT, np.float32)
+        units[edges[-1] :] = _POSITION_UNIT
     return FieldLayout(
-        tuple(names), tuple(edges), np.array(columns), np.array(signs, np.float32), fingerprint
+        names=tuple(names),
+        groups=tuple(edges),
+        mirror_columns=np.array(columns),
+        mirror_signs=np.array(signs, np.float32),
+        units=units,
+        settings=settings,
     )

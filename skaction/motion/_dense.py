@@ -135,6 +135,15 @@ def motion_energy(
         `float32`, finest level first. A level's channels are positive for motion to the right,
         down and right, down, and down and left.
 
+    See Also
+    --------
+    MotionEnergyTransformer : The same filters, as the first step of a model.
+
+    References
+    ----------
+    O. Chomat and J. L. Crowley, "Probabilistic recognition of activity using local appearance",
+    CVPR 1999.
+
     Examples
     --------
     >>> import numpy as np

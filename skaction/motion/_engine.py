@@ -1,66 +1,20 @@
 """The one engine behind clips, recordings and streams: frames in, points out."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from skaction.io import FrameReader
-from skaction.io._validation import MIN_SIDE
 from skaction.motion import _points
 from skaction.motion._context import POSITION, make_layout, probe_groups, static_levels
-from skaction.motion._field import FieldLayout
 from skaction.motion._filters import N_TAPS, RADIUS
+from skaction.motion._settings import Settings
 from skaction.motion._triads import ALL, BOUNDED, MOVING, RATIO, Pyramid
 
-MEASURES = {"energy": MOVING, "bounded": BOUNDED, "ratio": RATIO}
 MIN_FRAMES = 3
+_MEASURES = {"energy": MOVING, "bounded": BOUNDED, "ratio": RATIO}
 _POINTS_PER_CELL = 1 / 8  # The most that a frame gives, for each cell of a 4:3 picture.
-_MAX_ASPECT = 8
 _SCALES = (0.5, 2.0)  # How far the neighbourhood may shrink and grow with the motion.
-
-
-@dataclass(frozen=True)
-class Settings:
-    """The parameters of `MotionEnergyTransformer` that decide what a measure means."""
-
-    height: int
-    fps: float
-    n_levels: int
-    measure: str
-    cell_size: int
-    step: int
-    moving_only: bool
-    context: tuple[str, ...]
-    causal: bool
-
-    @cached_property
-    def layout(self) -> FieldLayout:
-        values = ", ".join(f"{name}={getattr(self, name)!r}" for name in self.__annotations__)
-        return make_layout(self.n_levels, self.context, self.n_channels, f"a field with {values}")
-
-    @property
-    def n_channels(self) -> int:
-        """Measures per level."""
-        return 8 if self.measure == "energy" else 4
-
-    @property
-    def period(self) -> float:
-        """Seconds from one analysed frame to the next."""
-        return self.step / self.fps
-
-    def frame_size(self, width: int, height: int) -> tuple[int, int]:
-        """Return the working (width, height) for a source of this size, in whole cells."""
-        unit = max(self.cell_size, 4)
-        scale = min(self.height / height, _MAX_ASPECT * self.height / width)
-        width, height = (unit * round(max(scale * n, MIN_SIDE) / unit) for n in (width, height))
-        return width, height
-
-    def read(self, clip: Any) -> FrameReader:
-        """Return the frames of a clip at the working size and rate."""
-        return FrameReader(clip, self.frame_size, self.fps, min_side=MIN_SIDE)
 
 
 class Step(NamedTuple):
@@ -69,7 +23,7 @@ class Step(NamedTuple):
     seconds: float  # Since the first frame.
     activity: float  # The peak motion energy, or 0 if nothing moves.
     cells: np.ndarray  # Flat indices into the engine's grid.
-    measures: np.ndarray
+    measures: np.ndarray  # As a field stores them: `FieldLayout.unpack` gives the numbers.
     ranks: np.ndarray  # Points below any rank are a fair sample of the clip.
 
 
@@ -91,9 +45,10 @@ class Engine:
 
     def __init__(self, settings: Settings, every_cell: bool = False) -> None:
         self.settings, self.every_cell = settings, every_cell
+        self.layout = make_layout(settings)
         self.max_rank, self.n_frames, self._n_steps = np.inf, 0, 0
         self._probes = np.concatenate(probe_groups(settings.n_levels, settings.context))
-        self._measure = MEASURES[settings.measure]
+        self._measure = _MEASURES[settings.measure]
         has_shape, levels = "shape" in settings.context, range(settings.n_levels)
         self._static = static_levels(len(levels), settings.n_channels) if has_shape else []
         is_moving = self._measure == MOVING
@@ -154,6 +109,8 @@ class Engine:
         weights, activity = _points.find_motion(pooled)
         cells, ranks = self._choose(weights if self.settings.moving_only else np.ones_like(weights))
         measures = self._describe(cells, weights.reshape(self.grid))
+        if self.layout.units is not None:
+            measures = _points.pack(measures, self.layout.units)
         self._n_steps += 1
         return Step(frame_number / self.settings.fps, activity, cells, measures, ranks)
 
@@ -172,7 +129,7 @@ class Engine:
 
     def _describe(self, cells: np.ndarray, weights: np.ndarray) -> np.ndarray:
         context, (height, width) = self.settings.context, self.grid
-        measures = np.empty((len(cells), len(self.settings.layout.names)), np.float32)
+        measures = np.empty((len(cells), len(self.layout.names)), np.float32)
         if not len(cells):
             return measures
         centre_y, centre_x, spread_y, spread = _points.moments(weights)

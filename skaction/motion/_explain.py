@@ -1,90 +1,66 @@
 """Trace a clip's label back to its frames and pixels."""
 
-from typing import Any
-
 import numpy as np
 from scipy.sparse import csr_matrix
 from sklearn.utils import Bunch
-from sklearn.utils.validation import check_is_fitted
 
 from skaction._parallel import single_blas_thread
-from skaction.io import check_output_size
-from skaction.io._samples import naming_file
-from skaction.io._validation import MIN_SIDE, check_clip
-from skaction.motion._classifier import HistogramBayesClassifier
-from skaction.motion._engine import Engine, Settings, Step
-from skaction.motion._histograms import normalise, tally
-from skaction.motion._transformer import MotionEnergyTransformer, make_field
+from skaction.io import Clip, check_output_size
+from skaction.motion._counts import normalise, tally
+from skaction.motion._engine import Engine
+from skaction.motion._model import VideoModel
+from skaction.motion._transformer import make_field
 
 
-def fitted_settings(
-    transformer: MotionEnergyTransformer, classifier: HistogramBayesClassifier
-) -> Settings:
-    """Return the settings of a transformer whose fields the classifier was fitted on."""
-    check_is_fitted(classifier)
-    settings = transformer._settings()
-    if settings.layout.fingerprint != getattr(classifier.layout_, "fingerprint", None):
-        raise ValueError("The transformer's parameters have changed since the model was fitted.")
-    return settings
-
-
-def step_counts(classifier: HistogramBayesClassifier, step: Step) -> csr_matrix:
-    """Return the counts (1, n_cells) of a step's points."""
-    return tally(classifier._cells.apply(step.measures), classifier._cells.n_cells)
-
-
-def frame_probabilities(
-    transformer: MotionEnergyTransformer, classifier: HistogramBayesClassifier, clip: Any
-) -> Bunch:
+def frame_probabilities(model: VideoModel, clip: Clip) -> Bunch:
     """Return the fields that `skaction.inspection.frame_probabilities` documents."""
-    settings = fitted_settings(transformer, classifier)
-    with naming_file(clip), single_blas_thread():
-        reader = settings.read(check_clip(clip, MIN_SIDE))
-        rows = [
-            (step.seconds, step.activity, classifier._evidence(step_counts(classifier, step))[0])
-            for step in Engine(settings).run(reader)
-        ]
-    seconds, activity, evidence = map(np.array, zip(*rows, strict=True))
+    reader = model.settings.read(clip)
+    seconds, activity, probabilities = [], [], []
+    with single_blas_thread():
+        for step in Engine(model.settings).run(reader):
+            seconds.append(step.seconds)
+            activity.append(step.activity)
+            probabilities.append(model.frame_probabilities(model.count(step)))
     return Bunch(
-        probabilities=classifier._probabilities(evidence),
-        times=reader.start + seconds,
-        classes=classifier.classes_,
-        activity=activity,
+        probabilities=np.array(probabilities),
+        times=reader.start + np.array(seconds),
+        classes=model.classes,
+        activity=np.array(activity),
     )
 
 
-def probability_maps(
-    transformer: MotionEnergyTransformer, classifier: HistogramBayesClassifier, clip: Any
-) -> Bunch:
-    """Return the fields that `skaction.inspection.probability_maps` documents."""
-    settings, cells = fitted_settings(transformer, classifier), classifier._cells
-    n_classes, weights = len(classifier.classes_), classifier.cell_weights_
-    with naming_file(clip), single_blas_thread():
-        clip = check_clip(clip, MIN_SIDE)
-        reader, engine = settings.read(clip), Engine(settings, every_cell=True)
-        # A probe, so that too large a result is refused before the clip is analysed.
-        first = next(iter(reader))
-        grid = tuple(n // settings.cell_size for n in first.shape)
-        check_output_size((2, reader.expected_frames // settings.step, *grid, n_classes), "f4")
+def _point_weights(model: VideoModel, counts: csr_matrix) -> np.ndarray:
+    """Return what a point adds to this clip's evidence by lying in each cell."""
+    scorer = model.scorer
+    if counts.nnz == 0:
+        return np.zeros_like(scorer.weights)
+    seen_shares = normalise(counts, scorer.pooling).data / counts.data
+    # A cell that the clip's own points missed counts as the largest share that one of them has.
+    shares = np.full(model.cells.n_cells, seen_shares.max(), np.float32)
+    shares[counts.indices] = seen_shares
+    return scorer.weights * shares[:, None] + (scorer.intercept / counts.sum()).astype(np.float32)
 
-        field = make_field(settings, transformer.max_points, clip)
+
+def probability_maps(model: VideoModel, clip: Clip) -> Bunch:
+    """Return the fields that `skaction.inspection.probability_maps` documents."""
+    settings, cells, n_classes = model.settings, model.cells, len(model.classes)
+    reader = settings.read(clip)
+    # A probe, so that too large a result is refused before the clip is analysed.
+    grid = tuple(side // settings.cell_size for side in next(iter(reader)).shape)
+    check_output_size((2, reader.expected_frames // settings.step, *grid, n_classes), np.float32)
+
+    maps: list[np.ndarray] = []
+    seconds, moving = [], []
+    with single_blas_thread():
+        field = make_field(settings, model.max_points, clip)
         found = cells.apply(field.measures)
         counts = tally(found, cells.n_cells)
-        histogram = normalise(counts, classifier._pooling)
-        # A point's part in the clip's histogram, by its cell; an unseen cell counts as seen once.
-        shares = np.full(cells.n_cells, histogram.data.min() if counts.nnz else 0, np.float32)
-        shares[counts.indices] = histogram.data / counts.data
-        if classifier._pooling == "mean" and counts.nnz:
-            shares[:] = 1 / found.size
-        weights = weights * shares[:, None]
-
-        maps: list[np.ndarray] = []
-        seconds, moving = [], []
-        for step in engine.run(reader):
+        weights = _point_weights(model, counts)
+        for step in Engine(settings, every_cell=True).run(reader):
             check_output_size((2, len(maps), *grid, n_classes), np.float32)
             evidence = np.zeros((np.prod(grid), n_classes), np.float32)
-            evidence[step.cells] = weights[cells.apply(step.measures)].sum(axis=0)
-            maps.append(classifier._probabilities(len(field.measures) * evidence).astype("f4"))
+            evidence[step.cells] = weights[model.cells_of(step)].sum(axis=0)
+            maps.append(model.scorer.probabilities(field.n_points * evidence).astype(np.float32))
             seconds.append(step.seconds)
             moving.append(np.bincount(step.cells, minlength=len(evidence)).reshape(grid) > 0)
 
@@ -100,6 +76,6 @@ def probability_maps(
         is_moving=np.stack(moving),
         times=times,
         extent=(x0, x1, y1, y0),
-        classes=classifier.classes_,
-        label=classifier.classes_[classifier._clip_probabilities(counts).argmax()],
+        classes=model.classes,
+        label=model.classes[model.scorer.clip_logits(counts).argmax()],
     )

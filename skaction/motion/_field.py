@@ -1,13 +1,12 @@
 """What passes from `MotionEnergyTransformer` to the next step."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.sparse import issparse
-from sklearn.utils import check_array
-from sklearn.utils.validation import validate_data
+
+from skaction.motion._packed import SpilledArray, Spool
+from skaction.motion._settings import Settings
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -23,101 +22,98 @@ class FieldLayout:
         columns after that, the position, belong to every group.
     mirror_columns, mirror_signs : ndarray of shape (n_features,)
         The mirrored clip has the measures ``measures[:, mirror_columns] * mirror_signs``.
-    fingerprint : str
-        Differs between transformers whose measures are not interchangeable.
+    units : ndarray of shape (n_features,) or None
+        In a compact field, each column is a whole multiple of its unit.
+    settings : object
+        The transformer's parameters that all this follows from.
     """
 
     names: tuple[str, ...]
     groups: tuple[int, ...]
     mirror_columns: np.ndarray
     mirror_signs: np.ndarray
-    fingerprint: str
+    units: np.ndarray | None
+    settings: Settings
 
     def __repr__(self) -> str:
         return f"FieldLayout({len(self.names)} columns, {self.fingerprint})"
+
+    @property
+    def fingerprint(self) -> str:
+        """Differs between transformers whose measures are not interchangeable."""
+        return f"a field with {self.settings}"
 
     def mirror(self, measures: np.ndarray) -> np.ndarray:
         """Return the measures that the same points have in the mirrored clip."""
         return measures.take(self.mirror_columns, axis=1) * self.mirror_signs
 
+    def unpack(self, measures: np.ndarray) -> np.ndarray:
+        """Return measures as `float32`, whether they are that or compact."""
+        if measures.dtype == np.int8:
+            return measures * self.units
+        return np.ascontiguousarray(measures, np.float32)
 
-@dataclass(frozen=True, eq=False, repr=False)
+
+class Origin(NamedTuple):
+    """Which stretch of which video a field describes."""
+
+    video: int  # A digest of the path, or of the pixels.
+    start: float
+    stop: float
+
+
 class MotionField:
     """One clip as `MotionEnergyTransformer` sees it: a sample of its moving points.
 
     Attributes
     ----------
-    measures : ndarray of shape (n_points, n_features)
-        The motion at and around each point. There are no points if nothing moves.
-    points : ndarray of shape (n_points, 3)
-        Each point's ``(t, y, x)`` in the source's seconds and pixels, in order of time.
     box : tuple of 4 ints
         ``(x0, y0, x1, y1)``: the source pixels that were analysed.
     activity : float
         The motion energy at the liveliest place of a frame, as a median over the points.
     layout : FieldLayout
         The names of the columns, and the map that mirrors them.
+    origin : tuple or None
+        A digest of the video, and the seconds at which the clip starts and stops. By this the
+        classifier knows the windows of one interval.
     """
 
-    measures: np.ndarray
-    points: np.ndarray
-    box: tuple[int, int, int, int]
-    activity: float
-    layout: FieldLayout
+    def __init__(
+        self,
+        measures: np.ndarray,
+        points: np.ndarray,
+        box: tuple[int, int, int, int],
+        activity: float,
+        layout: FieldLayout,
+        origin: Origin | None = None,
+    ) -> None:
+        self._measures: np.ndarray | SpilledArray = measures
+        self._points: np.ndarray | SpilledArray = points
+        self.box = box
+        self.activity = activity
+        self.layout = layout
+        self.origin = origin
 
     def __repr__(self) -> str:
-        return f"MotionField(measures of shape {self.measures.shape}, box={self.box})"
+        return f"MotionField(measures of shape {self._measures.shape}, box={self.box})"
 
+    @property
+    def n_points(self) -> int:
+        """The number of points. There are none if nothing moves."""
+        return len(self._measures)
 
-def _holds_bags(X: Any) -> bool:
-    """Tell fields and bags of vectors from a plain matrix."""
-    if isinstance(X, MotionField):
-        raise ValueError("X must be a list of fields, got a single one. Wrap it: [field].")
-    if issparse(X) or not (isinstance(X, Sequence) or getattr(X, "ndim", 2) in (1, 3)):
-        return False
-    first: Any = next(iter(X), None)
-    return isinstance(first, MotionField) or np.ndim(first) == 2
+    @property
+    def measures(self) -> np.ndarray:
+        """The motion at and around each point, of shape (n_points, n_features)."""
+        return self.layout.unpack(np.asarray(self._measures))
 
+    @property
+    def points(self) -> np.ndarray:
+        """Each point's ``(t, y, x)`` in the source's seconds and pixels, in order of time."""
+        return np.asarray(self._points)
 
-def check_bags(estimator: Any, X: Any, reset: bool) -> list[np.ndarray]:
-    """Return each sample as a `float32` array (n_points, n_features).
-
-    With `reset`, the estimator's `layout_` and `n_features_in_` are set, and otherwise checked.
-    """
-    is_plain = not _holds_bags(X)
-    samples = [None] if is_plain else list(X)
-    if reset:
-        estimator.layout_ = getattr(samples[0], "layout", None)
-    expected = getattr(estimator.layout_, "fingerprint", "a plain array")
-    for i, sample in enumerate(samples):
-        found = sample.layout.fingerprint if isinstance(sample, MotionField) else "a plain array"
-        if found != expected:
-            raise ValueError(
-                f"Sample {i} is {found}, but {expected} was expected. Use a "
-                "MotionEnergyTransformer with the same parameters for fitting and predicting."
-            )
-    if is_plain:
-        X = validate_data(estimator, X, dtype=np.float32, order="C", reset=reset)
-        return list(X[:, None])
-
-    bags: list[np.ndarray] = []
-    for i, sample in enumerate(samples):
-        try:
-            bag = check_array(
-                getattr(sample, "measures", sample),
-                dtype=np.float32,
-                order="C",
-                ensure_min_samples=0,
-            )
-        except ValueError as error:
-            raise ValueError(f"Sample {i}: {error}") from error
-        if reset and not bags:
-            vars(estimator).pop("feature_names_in_", None)
-            estimator.n_features_in_ = bag.shape[1]
-        if bag.shape[1] != estimator.n_features_in_:
-            raise ValueError(
-                f"Sample {i} has {bag.shape[1]} features, but {type(estimator).__name__} is "
-                f"expecting {estimator.n_features_in_} features as input."
-            )
-        bags.append(bag)
-    return bags
+    def move_to(self, spool: Spool) -> Self:
+        """Hand the large arrays to `spool`, which may write them to a temporary file."""
+        self._measures = spool.hold(np.asarray(self._measures))
+        self._points = spool.hold(np.asarray(self._points))
+        return self

@@ -142,6 +142,18 @@ def gather(
                 row[first + uintp(c)] = value + shift * (flat[coarse + uintp(c)] - value)
 
 
+@kernel
+def pack(measures: np.ndarray, units: np.ndarray) -> np.ndarray:
+    """Return each measure as the nearest multiple of its column's unit that fits in a byte."""
+    out = np.empty(measures.shape, np.int8)
+    factors = np.float32(1) / units
+    for i in range(len(measures)):
+        for j in range(len(factors)):
+            multiple = np.int32(np.rint(measures[i, j] * factors[j]))
+            out[i, j] = min(max(multiple, np.int32(-127)), np.int32(127))
+    return out
+
+
 def level_shifts(numbers: np.ndarray) -> np.ndarray:
     """Return evenly spread blends of the levels, so that one clip stands for several sizes."""
     return (_MAX_LEVEL_SHIFT * (numbers * _SILVER % 1)).astype(np.float32)

@@ -1,28 +1,40 @@
 """The transformer from clips to motion fields."""
 
+import hashlib
 import os
 from dataclasses import replace
 from functools import partial
-from numbers import Integral, Real
-from typing import Any
+from numbers import Integral
+from typing import Self
 
 import numpy as np
 from joblib import effective_n_jobs
-from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags, check_scalar
 
-from skaction._cache import track_files
-from skaction._checks import check_option
-from skaction._parallel import map_samples
+from skaction._cache import SampleTransformerMixin
+from skaction._state import Storable
+from skaction._types import ClipsLike
 from skaction.io import Clip, check_clips
+from skaction.io._batch import map_samples
 from skaction.io._samples import source_path
-from skaction.io._validation import MIN_SIDE
-from skaction.motion._context import CONTEXTS
-from skaction.motion._engine import MEASURES, Engine, Settings, Step
-from skaction.motion._field import MotionField
-from skaction.motion._filters import MAX_LEVELS
+from skaction.io._validation import MIN_SIDE, as_samples
+from skaction.motion._context import make_layout
+from skaction.motion._engine import Engine, Step
+from skaction.motion._field import MotionField, Origin
+from skaction.motion._packed import Spool
+from skaction.motion._settings import CONTEXTS, Settings
 
 _MANY_FILES = 48  # Fewer do not repay the seconds that worker processes take to start.
+
+
+def _video_digest(clip: Clip) -> int:
+    """Return a number that the clips of one video share."""
+    if (path := source_path(clip)) is not None:
+        content = os.fsencode(os.path.abspath(path))
+    else:
+        frames = clip.video[:: max(len(clip.video) // 4, 1)]
+        content = b"".join(np.asarray(frame)[::4, ::4].tobytes() for frame in frames)
+    return int.from_bytes(hashlib.blake2b(content, digest_size=8).digest())
 
 
 def _is_file(clip: Clip) -> bool:
@@ -64,11 +76,14 @@ def make_field(settings: Settings, max_points: int, clip: Clip) -> MotionField:
         points=np.column_stack([reader.start + np.repeat(seconds, counts), places]),
         box=reader.box,
         activity=float(np.median(np.repeat(activities, counts))) if len(places) else 0.0,
-        layout=settings.layout,
+        layout=engine.layout,
+        origin=Origin(
+            _video_digest(clip), reader.start, reader.start + engine.n_frames / settings.fps
+        ),
     )
 
 
-class MotionEnergyTransformer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
+class MotionEnergyTransformer(SampleTransformerMixin, Storable):
     """Describe the moving points of clips by motion energy, as Chomat and Crowley (1999).
 
     Each clip is brought to one size and frame rate and filtered by triads of quadrature Gabor
@@ -102,10 +117,23 @@ class MotionEnergyTransformer(TransformerMixin, BaseEstimator, auto_wrap_output_
         Most points in a field, however long the clip.
     causal : bool, default=False
         Whether the temporal filters look one frame ahead instead of four, for live streams.
+    compact : bool, default=True
+        Whether each measure is rounded to fit one byte instead of four. "ratio" never is.
     n_jobs : int, default=None
         Number of workers. `None` means 1 and -1 all cores.
     verbose : int, default=0
         Whether to show a progress bar.
+
+    See Also
+    --------
+    HistogramBayesClassifier : The next step of a video model.
+    MotionHistogram : Fields as a plain matrix, for any other estimator.
+    motion_energy : The measures at every pixel.
+
+    References
+    ----------
+    O. Chomat and J. L. Crowley, "Probabilistic recognition of activity using local appearance",
+    CVPR 1999.
 
     Examples
     --------
@@ -132,6 +160,7 @@ class MotionEnergyTransformer(TransformerMixin, BaseEstimator, auto_wrap_output_
         moving_only: bool = True,
         max_points: int = 1500,
         causal: bool = False,
+        compact: bool = True,
         n_jobs: int | None = None,
         verbose: int = 0,
     ) -> None:
@@ -145,6 +174,7 @@ class MotionEnergyTransformer(TransformerMixin, BaseEstimator, auto_wrap_output_
         self.moving_only = moving_only
         self.max_points = max_points
         self.causal = causal
+        self.compact = compact
         self.n_jobs = n_jobs
         self.verbose = verbose
 
@@ -157,32 +187,10 @@ class MotionEnergyTransformer(TransformerMixin, BaseEstimator, auto_wrap_output_
 
     def _settings(self) -> Settings:
         """Check the parameters, and return those that the engine needs."""
-        check_scalar(self.height, "height", Integral, min_val=MIN_SIDE, max_val=1080)
-        check_scalar(self.n_levels, "n_levels", Integral, min_val=1, max_val=MAX_LEVELS)
-        check_scalar(self.step, "step", Integral, min_val=1)
         check_scalar(self.max_points, "max_points", Integral, min_val=1)
-        if not 0 < check_scalar(self.fps, "fps", Real) <= 1000:
-            raise ValueError(f"fps must be above 0 and at most 1000, got {self.fps}.")
-        if self.cell_size not in (1, 2, 4, 8):
-            raise ValueError(f"cell_size must be 1, 2, 4 or 8, got {self.cell_size!r}.")
-        check_option(self.measure, "measure", tuple(MEASURES))
-        if not isinstance(self.context, tuple | list):
-            raise ValueError(f"context must list some of {CONTEXTS}, got {self.context!r}.")
-        for name in self.context:
-            check_option(name, "Each of context", CONTEXTS)
-        return Settings(
-            height=int(self.height),
-            fps=float(self.fps),
-            n_levels=int(self.n_levels),
-            measure=str(self.measure),
-            cell_size=int(self.cell_size),
-            step=int(self.step),
-            moving_only=bool(self.moving_only),
-            context=tuple(name for name in CONTEXTS if name in self.context),
-            causal=bool(self.causal),
-        )
+        return Settings.checked(vars(self))
 
-    def fit(self, X: Any, y: Any = None) -> "MotionEnergyTransformer":
+    def fit(self, X: ClipsLike, y: object = None) -> Self:
         """Check the parameters and the clips.
 
         Parameters
@@ -201,7 +209,23 @@ class MotionEnergyTransformer(TransformerMixin, BaseEstimator, auto_wrap_output_
         check_clips(X, MIN_SIDE)
         return self
 
-    def transform(self, X: Any) -> list[MotionField]:
+    def fit_transform(self, X: ClipsLike, y: object = None) -> list[MotionField]:
+        """Compute each clip's field.
+
+        Parameters
+        ----------
+        X, y
+            As in `fit`.
+
+        Returns
+        -------
+        list of MotionField
+            One per sample.
+        """
+        fields = self.fit(X, y).transform(X)
+        return self._watch_files(fields, as_samples(X, "clip", 3) if np.iterable(X) else [])
+
+    def transform(self, X: ClipsLike) -> list[MotionField]:
         """Compute each clip's field.
 
         Parameters
@@ -212,7 +236,7 @@ class MotionEnergyTransformer(TransformerMixin, BaseEstimator, auto_wrap_output_
         Returns
         -------
         list of MotionField
-            One per sample.
+            One per sample. Past 512 MB, the fields' arrays lie in a temporary file.
         """
         analyse = partial(make_field, self._settings(), self.max_points)
         clips = check_clips(X, MIN_SIDE)
@@ -226,10 +250,10 @@ class MotionEnergyTransformer(TransformerMixin, BaseEstimator, auto_wrap_output_
             # process may have started in another folder.
             clips = [replace(clip, video=os.path.join(os.getcwd(), clip.video)) for clip in clips]
             options["prefer"] = "processes"
-        fields = map_samples(analyse, clips, **options)
-        return track_files(fields, clips)
+        keep = partial(MotionField.move_to, spool=Spool())
+        return map_samples(analyse, clips, on_arrival=keep, **options)
 
-    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+    def get_feature_names_out(self, input_features: object = None) -> np.ndarray:
         """Name the columns of a field's `measures`.
 
         Parameters
@@ -242,4 +266,4 @@ class MotionEnergyTransformer(TransformerMixin, BaseEstimator, auto_wrap_output_
         ndarray of str
             The level and the two directions, then the group and the offset of a neighbour.
         """
-        return np.array(self._settings().layout.names, dtype=object)
+        return np.array(make_layout(self._settings()).names, dtype=object)

@@ -9,6 +9,7 @@ frame's width: they vectorise without remainders and work inside the first-level
 Indices are unsigned where numba would otherwise test each one for being negative.
 """
 
+import math
 from typing import Any
 
 import numpy as np
@@ -207,7 +208,9 @@ class Pyramid:
     """
 
     def __init__(self, height: int, width: int, n_levels: int, causal: bool = False) -> None:
-        self.shapes = [(-(-height >> level), -(-width >> level)) for level in range(n_levels)]
+        self.shapes = [
+            (math.ceil(height / 2**level), math.ceil(width / 2**level)) for level in range(n_levels)
+        ]
         self._planes = [new_planes(*shape) for shape in self.shapes]
         self._spatial, self._temporal = spatial_taps(), temporal_taps(causal)
 

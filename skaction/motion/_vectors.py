@@ -1,20 +1,22 @@
 """Fields as rows of a plain matrix."""
 
-from typing import Any
+from typing import Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from skaction._checks import RandomStateLike
 from skaction._parallel import single_blas_thread
+from skaction._state import State, Storable, StoredState
 from skaction.io import check_output_size
-from skaction.motion._cells import learn_cells
-from skaction.motion._field import check_bags
-from skaction.motion._histograms import count, normalise
+from skaction.motion._bags import BagsLike, check_bags, points_of
+from skaction.motion._cells import cells_state, learn_cells, restore_cells
+from skaction.motion._counts import count_all, normalise
 
 
-class MotionHistogram(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+class MotionHistogram(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Storable):
     """Turn fields into histograms, so that any estimator can follow `MotionEnergyTransformer`.
 
     With the same parameters, seed and training clips, the cells are those of
@@ -38,10 +40,16 @@ class MotionHistogram(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
 
     Attributes
     ----------
+    cells_ : object
+        The cells; their number is ``cells_.n_cells``.
     layout_ : FieldLayout or None
         The layout of the fields seen in `fit`.
     n_features_in_ : int
         Number of columns.
+
+    See Also
+    --------
+    HistogramBayesClassifier : The classifier that works on the same histograms.
 
     Examples
     --------
@@ -61,7 +69,7 @@ class MotionHistogram(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
         depth: int = 9,
         bins: int = 4,
         n_jobs: int | None = None,
-        random_state: Any = None,
+        random_state: RandomStateLike = None,
     ) -> None:
         self.cells = cells
         self.n_trees = n_trees
@@ -75,7 +83,7 @@ class MotionHistogram(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
         tags.transformer_tags.preserves_dtype = ["float32"]
         return tags
 
-    def fit(self, X: Any, y: Any = None) -> "MotionHistogram":
+    def fit(self, X: BagsLike, y: object = None) -> Self:
         """Learn the cells.
 
         Parameters
@@ -92,11 +100,17 @@ class MotionHistogram(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
         """
         bags = check_bags(self, X, reset=True)
         with single_blas_thread():
-            self._cells = learn_cells(self, bags).grow(bags)
-        self._n_features_out = self._cells.n_cells
+            self.cells_ = learn_cells(self, bags).grow(map(points_of, bags))
         return self
 
-    def transform(self, X: Any) -> np.ndarray:
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "cells_")
+
+    @property
+    def _n_features_out(self) -> int:
+        return self.cells_.n_cells
+
+    def transform(self, X: BagsLike) -> np.ndarray:
         """Compute the histograms.
 
         Parameters
@@ -111,5 +125,11 @@ class MotionHistogram(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
         """
         check_is_fitted(self)
         bags = check_bags(self, X, reset=False)
-        check_output_size((len(bags), self._cells.n_cells), np.float32)
-        return normalise(count(self._cells, bags, n_jobs=self.n_jobs)).toarray()
+        check_output_size((len(bags), self.cells_.n_cells), np.float32)
+        return normalise(count_all(self.cells_, bags, n_jobs=self.n_jobs)).toarray()
+
+    def __skaction_state__(self) -> State:
+        return cells_state(self) if self.__sklearn_is_fitted__() else {}
+
+    def __skaction_restore__(self, state: StoredState) -> None:
+        restore_cells(self, state)

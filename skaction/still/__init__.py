@@ -1,12 +1,9 @@
 """Actions in still images, from latent poses (Yang, Wang and Mori, 2010)."""
 
+from skaction.features import BackboneFeatures, HOGFeatures, PatchFeatures, hog
 from skaction.still._activations import PoseletActivations
-from skaction.still._backbone import BackboneFeatures
 from skaction.still._bank import PoseletBank
 from skaction.still._classifier import LatentPoseClassifier
-from skaction.still._features import HOGFeatures
-from skaction.still._hog import hog
-from skaction.still._patches import PatchFeatures
 from skaction.still._response import PoseletLayout, PoseletResponse
 from skaction.still._skeleton import Skeleton
 

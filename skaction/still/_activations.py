@@ -1,16 +1,18 @@
 """Responses as a plain matrix."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from skaction.still._response import check_responses
+from skaction._state import State, Storable, StoredState
+from skaction.still._response import PoseletLayout, PoseletResponse, check_responses
 
 
-class PoseletActivations(TransformerMixin, BaseEstimator):
+class PoseletActivations(TransformerMixin, Storable):
     """Turn responses into a plain matrix, so that any estimator can follow `PoseletBank`.
 
     A row holds each poselet's best score anywhere in the image, followed by the whole-image
@@ -20,6 +22,10 @@ class PoseletActivations(TransformerMixin, BaseEstimator):
     ----------
     layout_ : PoseletLayout
         The layout of the responses seen in `fit`.
+
+    See Also
+    --------
+    LatentPoseClassifier : The paper's use of the responses.
 
     Examples
     --------
@@ -39,7 +45,7 @@ class PoseletActivations(TransformerMixin, BaseEstimator):
         tags.transformer_tags.preserves_dtype = []
         return tags
 
-    def fit(self, X: Any, y: Any = None) -> "PoseletActivations":
+    def fit(self, X: Sequence[PoseletResponse], y: object = None) -> Self:
         """Note the layout of the responses.
 
         Parameters
@@ -57,7 +63,7 @@ class PoseletActivations(TransformerMixin, BaseEstimator):
         self.layout_ = check_responses(X)[0].layout
         return self
 
-    def transform(self, X: Any) -> np.ndarray:
+    def transform(self, X: Sequence[PoseletResponse]) -> np.ndarray:
         """Return one row per response.
 
         Parameters
@@ -75,7 +81,7 @@ class PoseletActivations(TransformerMixin, BaseEstimator):
         rows = [np.concatenate([r.maps.max(axis=(1, 2)), r.action_scores]) for r in responses]
         return np.array(rows, dtype=float)
 
-    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+    def get_feature_names_out(self, input_features: object = None) -> np.ndarray:
         """Name each column by its poselet's part, action and index, or by its action.
 
         Parameters
@@ -89,7 +95,10 @@ class PoseletActivations(TransformerMixin, BaseEstimator):
             The names.
         """
         check_is_fitted(self)
-        layout = self.layout_
-        poselets = enumerate(zip(layout.poselet_part, layout.poselet_action, strict=True))
-        names = [f"{layout.part_names[p]}: {layout.classes[a]} #{i}" for i, (p, a) in poselets]
-        return np.array(names + [f"whole image: {label}" for label in layout.classes], dtype=object)
+        return self.layout_.score_names
+
+    def __skaction_state__(self) -> State:
+        return self.layout_.state() if hasattr(self, "layout_") else {}
+
+    def __skaction_restore__(self, state: StoredState) -> None:
+        self.layout_ = PoseletLayout.restore(state)

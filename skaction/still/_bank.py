@@ -1,45 +1,54 @@
 """The transformer from images to poselet responses."""
 
-from collections.abc import Mapping
-from dataclasses import replace
 from functools import partial
-from numbers import Integral, Real
-from typing import Any, ClassVar
+from numbers import Integral
+from typing import ClassVar, Self
 
 import joblib
 import numpy as np
-from sklearn.base import BaseEstimator, TransformerMixin
+from numpy.typing import ArrayLike
 from sklearn.utils import Tags, check_scalar
 from sklearn.utils.validation import check_is_fitted
 
-from skaction._cache import track_files
-from skaction._checks import check_labels, check_option, make_generator
-from skaction._mirror import check_mirror
-from skaction._parallel import map_samples, map_tasks, single_blas_thread
-from skaction._ridge import stratified_ranks
-from skaction.io import Crop, Person, check_images
-from skaction.io._validation import MIN_SIDE
-from skaction.still._detectors import score_maps
-from skaction.still._joints import fit_joint_estimator
-from skaction.still._pictures import member_patches, template_image
-from skaction.still._poselets import Part, fit_part, has_part
-from skaction.still._responder import Responder
-from skaction.still._response import PoseletLayout, PoseletResponse
-from skaction.still._skeleton import Skeleton, check_joints
-from skaction.still._training import (
-    TrainingViews,
-    check_same_shapes,
-    choose_mirror,
-    fit_features,
-    joints_of_views,
-    learn_projection,
-    project,
+from skaction._cache import SampleTransformerMixin
+from skaction._checks import (
+    RandomStateLike,
+    check_at_least,
+    check_groups,
+    check_labels,
+    check_option,
+    check_weights,
+    make_generator,
 )
-from skaction.still._views import read_views
-from skaction.still._whole_image import fit_whole_image
+from skaction._learn.mirror import Mirror, check_mirror
+from skaction._learn.rows import TrainingRows, usable_groups
+from skaction._parallel import map_tasks, single_blas_thread
+from skaction._state import THUMBNAILS, State, Storable, StoredState
+from skaction._types import ImagesLike
+from skaction.features import PatchFeatures
+from skaction.features._base import FeaturesLike, as_features, unfitted_copy
+from skaction.io import Person, check_images
+from skaction.io._batch import map_samples
+from skaction.io._validation import MIN_SIDE
+from skaction.still._joints import JointEstimator, fit_joint_estimator
+from skaction.still._pictures import member_patches, template_image
+from skaction.still._poselets import Part, PartTask, cross_fitted_maps, fit_part
+from skaction.still._response import PoseletLayout, PoseletResponse
+from skaction.still._scorer import PersonScorer
+from skaction.still._skeleton import Skeleton, check_joints, check_supervision
+from skaction.still._training import (
+    DescribedPeople,
+    TrainingViews,
+    describe_people,
+    fit_features,
+    training_responses,
+    training_views,
+)
+from skaction.still._views import Projection
+from skaction.still._whole_image import METHODS, fit_whole_image
 
 
-class PoseletBank(TransformerMixin, BaseEstimator):
+class PoseletBank(SampleTransformerMixin, Storable):
     """Learn poselets, and score them and the whole image, as Yang, Wang and Mori (2010).
 
     Each person is stretched to one size and turned into a dense map of features. For each
@@ -80,8 +89,8 @@ class PoseletBank(TransformerMixin, BaseEstimator):
         Share of a `Person`'s box to add on each side, as far as the image reaches.
     mirror : "auto", bool or dict, default="auto"
         Whether to train on mirror images too. `True` keeps their labels, and a dict such as
-        ``{"left": "right"}`` swaps its pairs. "auto" mirrors only the actions whose mirror
-        images still look like them, and none with `BackboneFeatures`.
+        ``{"left": "right"}`` swaps its pairs. "auto" mirrors every action but those
+        that look like each other's mirror image, and none with `BackboneFeatures`.
     require_joints : bool, default=False
         Whether `fit` refuses to go on without joints.
     n_jobs : int, default=None
@@ -108,9 +117,23 @@ class PoseletBank(TransformerMixin, BaseEstimator):
     template_images_ : list of 2-D ndarray
         A picture of each template, in 0..1.
     member_patches_ : list of ndarray of shape (n_patches, height, width, 3)
-        Thumbnails of up to five members of each poselet, at most 40 pixels a side.
+        Thumbnails of up to five members of each poselet, at most 40 pixels a side. A stored
+        model has none, unless it was saved with ``thumbnails=True``.
     n_members_ : ndarray of shape (n_poselets,)
         Number of pictures, mirror images included, in each poselet.
+    scorer_, joint_estimator_ : object
+        The fitted maps from a person to a response, and from that to joints if there were any.
+
+    See Also
+    --------
+    LatentPoseClassifier : The next step of a still-image model.
+    PoseletActivations : Responses as a plain matrix, for any other estimator.
+    PatchFeatures, HOGFeatures, BackboneFeatures : The choices for `features`.
+
+    References
+    ----------
+    W. Yang, Y. Wang and G. Mori, "Recognizing human actions from still images with latent
+    poses", CVPR 2010.
 
     Examples
     --------
@@ -124,11 +147,15 @@ class PoseletBank(TransformerMixin, BaseEstimator):
     (20, 15, 10)
     """
 
-    __metadata_request__fit: ClassVar[dict] = {"joints": True}
+    __metadata_request__fit: ClassVar[dict] = {
+        "joints": True,
+        "sample_weight": True,
+        "groups": True,
+    }
 
     def __init__(
         self,
-        features: Any = None,
+        features: FeaturesLike | None = None,
         *,
         skeleton: Skeleton | None = None,
         n_poselets: int = 32,
@@ -139,10 +166,10 @@ class PoseletBank(TransformerMixin, BaseEstimator):
         whole_image: str = "auto",
         alpha: float = 0.5,
         context: float = 0.25,
-        mirror: bool | str | Mapping = "auto",
+        mirror: Mirror = "auto",
         require_joints: bool = False,
         n_jobs: int | None = None,
-        random_state: Any = None,
+        random_state: RandomStateLike = None,
         verbose: int = 0,
     ) -> None:
         self.features = features
@@ -169,37 +196,25 @@ class PoseletBank(TransformerMixin, BaseEstimator):
         return tags
 
     def _check_parameters(self) -> None:
-        features = self.features
-        is_usable = features is None or callable(features) or hasattr(features, "describe")
-        if not is_usable or isinstance(features, type):
-            raise ValueError(
-                "features must map a picture to an array, as PatchFeatures(), HOGFeatures() "
-                f"and BackboneFeatures(name) do. Got {features!r}."
-            )
+        if self.features is not None:
+            as_features(self.features)
         if not isinstance(self.skeleton, Skeleton | None):
             raise ValueError(f"skeleton must be a Skeleton or None, got {self.skeleton!r}.")
-        check_mirror(self.mirror)
         check_option(self.detector, "detector", ("lda", "svm"))
-        check_option(self.whole_image, "whole_image", ("auto", "linear", "rbf", "svm"))
+        check_option(self.whole_image, "whole_image", METHODS)
         check_scalar(self.n_poselets, "n_poselets", Integral, min_val=1)
         check_scalar(self.min_members, "min_members", Integral, min_val=1)
         for name, low in (("margin", 0), ("location_weight", 0), ("context", 0), ("alpha", 1e-4)):
-            if not low <= check_scalar(getattr(self, name), name, Real) < np.inf:
-                raise ValueError(f"{name} must be at least {low}, got {getattr(self, name)}.")
+            check_at_least(getattr(self, name), name, low)
 
-    def _check_supervision(self, joints: np.ndarray, skeleton: Skeleton) -> str:
-        is_placed = np.array([has_part(joints, part) for part in skeleton.parts.values()])
-        if self.require_joints and not is_placed.any():
-            raise ValueError(
-                "This PoseletBank needs joints: fit(X, y, joints=joints), or in a Pipeline "
-                "fit(X, y, poseletbank__joints=joints). PoseletBank() works without them."
-            )
-        for name, placed in zip(skeleton.parts, is_placed, strict=True):
-            if not placed.any() and name not in (skeleton.regions or {}):
-                raise ValueError(f"The part {name!r} has no joints, nor a region in the skeleton.")
-        return "joints" if is_placed.all() else "partial" if is_placed.any() else "appearance"
-
-    def fit(self, X: Any, y: Any, joints: Any = None) -> "PoseletBank":
+    def fit(
+        self,
+        X: ImagesLike,
+        y: ArrayLike,
+        joints: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+    ) -> Self:
         """Learn the features, the poselets and the whole-image model.
 
         Parameters
@@ -211,21 +226,34 @@ class PoseletBank(TransformerMixin, BaseEstimator):
         joints : array-like of shape (n_samples, n_joints, 2), default=None
             (x, y) in pixels of the source image, NaN where unknown. Except with 14 joints,
             a third column of 0 also means unknown.
+        sample_weight : array-like of shape (n_samples,), default=None
+            How many times each image counts in the detectors and the whole-image model.
+        groups : array-like of shape (n_samples,), default=None
+            The person or photographer of each image. `fit_transform` then scores an image with
+            models that have not seen its group, which makes the next step honest about a
+            stranger.
 
         Returns
         -------
         PoseletBank
             The fitted bank.
         """
-        self.fit_transform(X, y, joints)
+        self.fit_transform(X, y, joints, sample_weight, groups)
         return self
 
-    def fit_transform(self, X: Any, y: Any = None, joints: Any = None) -> list[PoseletResponse]:
+    def fit_transform(
+        self,
+        X: ImagesLike,
+        y: ArrayLike | None = None,
+        joints: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+    ) -> list[PoseletResponse]:
         """Fit, and return each image's response from models trained without it.
 
         Parameters
         ----------
-        X, y, joints
+        X, y, joints, sample_weight, groups
             As in `fit`.
 
         Returns
@@ -237,95 +265,101 @@ class PoseletBank(TransformerMixin, BaseEstimator):
         people = check_images(X, MIN_SIDE)
         classes, actions = check_labels(y, len(people))
         joints, skeleton = check_joints(joints, len(people), self.skeleton)
-        supervision = self._check_supervision(joints, skeleton)
-        if isinstance(self.mirror, Mapping):
-            choose_mirror(self.mirror, classes, actions, [], actions)  # Fails before the long work.
-        rng = make_generator(self.random_state)
+        supervision = check_supervision(joints, skeleton)
+        if self.require_joints and supervision == "appearance":
+            raise ValueError(
+                "This PoseletBank needs joints: fit(X, y, joints=joints), or in a Pipeline "
+                "fit(X, y, poseletbank__joints=joints). PoseletBank() works without them."
+            )
+        check_mirror(self.mirror, classes)
+        groups = usable_groups(check_groups(groups, len(people)), np.arange(len(people)), actions)
+        weights = check_weights(sample_weight, len(people))
+        rows = TrainingRows.of_samples(actions, len(classes), groups, weights)
         with single_blas_thread():
-            responses = self._fit(people, classes, actions, joints, skeleton, rng)
-        self.classes_, self.skeleton_, self.supervision_ = classes, skeleton, supervision
-        return track_files(responses, people)
+            responses = self._fit(people, classes, rows, joints, skeleton)
+        self.skeleton_, self.supervision_ = skeleton, supervision
+        return self._watch_files(responses, people)
 
     def _fit(
         self,
         people: list[Person],
         classes: np.ndarray,
-        actions: np.ndarray,
+        rows: TrainingRows,
         joints: np.ndarray,
         skeleton: Skeleton,
-        rng: np.random.Generator,
     ) -> list[PoseletResponse]:
-        ranks = stratified_ranks(actions, rng)
-        features, size = fit_features(self.features, people, self.context, ranks, rng)
-        is_cheap = not getattr(features, "expensive", False)
-        is_wanted = isinstance(self.mirror, Mapping) or bool(self.mirror)
-        may_mirror = is_cheap if isinstance(self.mirror, str) else is_wanted
-        read = partial(read_views, features, size, self.context, may_mirror)
-        crops, described = map(
-            list, zip(*self._map(map_samples, read, people, "Features"), strict=True)
-        )
-        check_same_shapes(described)
+        """Run the stages in turn: describe, score the whole image, learn the poselets."""
+        rng = make_generator(self.random_state)
+        features = PatchFeatures() if self.features is None else unfitted_copy(self.features)
+        described = self._describe(features, people, classes, rows, rng)
+        n_channels, sizes = described.views[0].dense.shape[2], described.views[0].sizes
+        projection = Projection.learn(described.views, rng)
+        views = training_views(described, projection, joints, skeleton, rng)
 
-        partners = choose_mirror(self.mirror, classes, actions, described, ranks)
-        mirrored = np.flatnonzero(partners[actions] >= 0)
-        images = np.r_[np.arange(len(people)), mirrored]
-        used = [sample[0] for sample in described] + [described[i][1] for i in mirrored]
-        shape, sizes, projection = used[0].dense.shape, used[0].sizes, learn_projection(used, rng)
-        views = TrainingViews(
-            maps=np.stack([project(view.dense, projection) for view in used]),
-            images=images,
-            ranks=ranks[images],
-            actions=np.r_[actions, partners[actions[mirrored]]],
-            joints=joints_of_views(joints, crops, mirrored, skeleton),
-        )
-        descriptors = np.stack([view.descriptor for view in used])
-        del described, used
         whole_image, action_scores = fit_whole_image(
-            self.whole_image, descriptors, sizes, views.actions, views.ranks, self.alpha
+            self.whole_image,
+            described.take_descriptors(),
+            sizes,
+            views.rows,
+            views.folds,
+            self.alpha,
         )
-        del descriptors
-
         parts = self._fit_parts(views, skeleton, rng)
-        biases = np.concatenate([part.biases for part in parts], axis=1)
-        templates = [[part.templates[fold] for part in parts] for fold in range(len(biases))]
-        maps = [
-            score_maps(dense, templates[fold], biases[fold])
-            for dense, fold in zip(views.maps, views.folds, strict=True)
-        ]
-        final = [t.copy() for t in templates[-1]], biases[-1].copy(), whole_image
-        self._respond = Responder(features, size, self.context, shape, projection, *final)
-        self.features_ = features
-        self.layout_ = PoseletLayout(
-            classes=classes.copy(),
-            mirrored_classes=partners,
+        templates = [part.templates[-1].copy() for part in parts]
+        biases = np.concatenate([part.biases[-1] for part in parts])
+        layout = PoseletLayout(
+            classes=classes,
+            mirrored_classes=described.partners,
             part_names=tuple(skeleton.parts),
             parents=skeleton.parents,
-            grid=(shape[0], shape[1]),
-            poselet_part=np.repeat(np.arange(len(parts)), [len(part.actions) for part in parts]),
+            grid=(biases.shape[1], biases.shape[2]),
+            poselet_part=np.repeat(np.arange(len(parts)), [len(own) for own in templates]),
             poselet_action=np.concatenate([part.actions for part in parts]),
-            fingerprint=joblib.hash([*final[:2], whole_image.weights, skeleton.parents]),
+            fingerprint=joblib.hash([templates, biases, whole_image.weights, skeleton.parents]),
         )
-        self._describe_poselets(parts, views, maps, crops)
-        self._estimate_joints = fit_joint_estimator(parts, views.joints, maps, self.location_weight)
+        scorer = PersonScorer(
+            features=features,
+            context=self.context,
+            n_channels=n_channels,
+            projection=projection,
+            templates=templates,
+            biases=biases,
+            whole_image=whole_image,
+            layout=layout,
+        )
+        self._set_scorer(scorer)
 
-        responses = [
-            PoseletResponse(own, scores, crops[image].box, self.layout_)
-            for own, scores, image in zip(maps, action_scores, images, strict=True)
-        ]
-        for image, mirror in zip(mirrored, responses[len(people) :], strict=True):
-            responses[image] = replace(responses[image], mirror=mirror)
-        return responses[: len(people)]
+        maps = cross_fitted_maps(parts, views)
+        self.joint_estimator_ = fit_joint_estimator(parts, views.joints, maps, self.location_weight)
+        self._note_members(parts, described, maps)
+        return training_responses(described, maps, action_scores, layout)
 
-    def _map(self, mapper: Any, function: Any, items: Any, description: str) -> list[Any]:
-        return mapper(
-            function, items, n_jobs=self.n_jobs, verbose=self.verbose, description=description
+    def _describe(
+        self,
+        features: FeaturesLike,
+        people: list[Person],
+        classes: np.ndarray,
+        rows: TrainingRows,
+        rng: np.random.Generator,
+    ) -> DescribedPeople:
+        features = as_features(features)
+        fit_features(features, people, rows, self.context, rng)
+        return describe_people(
+            features,
+            people,
+            classes,
+            rows,
+            context=self.context,
+            mirror=self.mirror,
+            n_jobs=self.n_jobs,
+            verbose=self.verbose,
         )
 
     def _fit_parts(
         self, views: TrainingViews, skeleton: Skeleton, rng: np.random.Generator
     ) -> list[Part]:
         tasks = [
-            (joints, (skeleton.regions or {}).get(name), int(rng.integers(2**31)))
+            PartTask(joints, (skeleton.regions or {}).get(name), seed=int(rng.integers(2**31)))
             for name, joints in skeleton.parts.items()
         ]
         fit = partial(
@@ -337,28 +371,31 @@ class PoseletBank(TransformerMixin, BaseEstimator):
             detector=self.detector,
             location_weight=self.location_weight,
         )
-        return self._map(map_tasks, fit, tasks, "Poselets")
+        return map_tasks(
+            fit, tasks, n_jobs=self.n_jobs, verbose=self.verbose, description="Poselets"
+        )
 
-    def _describe_poselets(
-        self, parts: list[Part], views: TrainingViews, maps: list[np.ndarray], crops: list[Crop]
+    def _set_scorer(self, scorer: PersonScorer) -> None:
+        """Keep the scorer, and the attributes that follow from it."""
+        self.scorer_, self.layout_, self.features_ = scorer, scorer.layout, scorer.features
+        self.classes_ = scorer.layout.classes.copy()
+        self.templates_ = [template for part in scorer.templates for template in part]
+        self.template_images_ = []
+        for template in self.templates_:
+            if scorer.projection is not None:
+                template = template @ scorer.projection.axes.T
+            self.template_images_.append(template_image(template, as_features(scorer.features)))
+
+    def _note_members(
+        self, parts: list[Part], described: DescribedPeople, maps: list[np.ndarray]
     ) -> None:
-        def picture_of(view: int) -> np.ndarray:
-            return crops[views.images[view]].pixels[:, :: 1 if view < len(crops) else -1]
-
-        self.templates_ = [template for part in self._respond.templates for template in part]
-        projection = self._respond.projection
-        self.template_images_ = [
-            template_image(t if projection is None else t @ projection[0].T, self.features_)
-            for t in self.templates_
-        ]
-        self.n_members_ = np.concatenate([np.bincount(p.poselets + 1)[1:] for p in parts])
+        members = [part.poselets[part.poselets >= 0] for part in parts]
+        self.n_members_ = np.concatenate([np.bincount(own) for own in members])
         self.member_patches_ = []
         for part, start in zip(parts, self.layout_.part_starts, strict=False):
-            places = zip(maps, start + part.poselets, part.cells, strict=True)
-            merit = np.array([scores[poselet, y, x] for scores, poselet, (y, x) in places])
-            self.member_patches_ += member_patches(part, views.images, picture_of, merit)
+            self.member_patches_ += member_patches(part, described, [own[start:] for own in maps])
 
-    def transform(self, X: Any) -> list[PoseletResponse]:
+    def transform(self, X: ImagesLike) -> list[PoseletResponse]:
         """Score every poselet and the whole image.
 
         Parameters
@@ -373,10 +410,52 @@ class PoseletBank(TransformerMixin, BaseEstimator):
         """
         check_is_fitted(self)
         people = check_images(X, MIN_SIDE)
-        if hasattr(self.features_, "load"):
-            self.features_.load()
-        results = self._map(map_samples, self._respond, people, "Responses")
-        responses = (
-            PoseletResponse(maps, scores, box, self.layout_) for maps, scores, box in results
+        as_features(self.features_).load()
+        return map_samples(
+            self.scorer_, people, n_jobs=self.n_jobs, verbose=self.verbose, description="Responses"
         )
-        return track_files(responses, people)
+
+    def get_feature_names_out(self, input_features: object = None) -> np.ndarray:
+        """Name the scores of a response: each poselet's map, then the whole image's.
+
+        Parameters
+        ----------
+        input_features : None
+            Ignored.
+
+        Returns
+        -------
+        ndarray of shape (n_poselets + n_classes,)
+            The names.
+        """
+        check_is_fitted(self)
+        return self.layout_.score_names
+
+    def __skaction_state__(self) -> State:
+        if not hasattr(self, "scorer_"):
+            return {}
+        state = self.scorer_.state()
+        state.update(
+            skeleton=self.skeleton_, supervision=self.supervision_, n_members=self.n_members_
+        )
+        if self.joint_estimator_ is not None:
+            state.update(self.joint_estimator_.state())
+        for poselet, patches in enumerate(self.member_patches_):
+            state[f"{THUMBNAILS}{poselet}"] = patches
+        return state
+
+    def __skaction_restore__(self, state: StoredState) -> None:
+        self._set_scorer(PersonScorer.restore(state))
+        self.skeleton_ = state.value("skeleton", Skeleton)
+        self.supervision_ = state.value("supervision", str)
+        self.n_members_ = state.array("n_members", (len(self.templates_),), np.intp, low=0)
+        self.joint_estimator_ = None
+        if "joints.weights" in state:
+            n_joints = len(self.skeleton_.joints)
+            self.joint_estimator_ = JointEstimator.restore(state, self.layout_, n_joints)
+        self.member_patches_ = []
+        for poselet, template in enumerate(self.templates_):
+            patches = np.empty((0, *template.shape[:2], 3), np.uint8)
+            if (name := f"{THUMBNAILS}{poselet}") in state:
+                patches = state.array(name, (None, None, None, 3), np.uint8, may_be_empty=True)
+            self.member_patches_.append(patches)

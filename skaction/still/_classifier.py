@@ -1,26 +1,48 @@
 """The latent SVM over poselet responses."""
 
 import warnings
-from functools import partial
+from collections.abc import Mapping, Sequence
 from numbers import Integral, Real
-from typing import Any
+from typing import Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin
+from numpy.typing import ArrayLike
+from sklearn.base import ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state, check_scalar
 from sklearn.utils.class_weight import compute_class_weight
+from sklearn.utils.extmath import softmax
+from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from skaction._checks import check_labels, check_option, check_pair
+from skaction._checks import RandomStateLike, check_labels, check_option, check_pair, check_weights
+from skaction._learn.calibration import calibrate
+from skaction._learn.rows import TrainingRows
 from skaction._parallel import single_blas_thread
-from skaction.still import _potentials
-from skaction.still._potentials import POTENTIALS, PoseFeatures, same_class, search_all
-from skaction.still._response import PoseletResponse, check_responses, holds_responses
-from skaction.still._solver import solve
+from skaction._state import State, Storable, StoredState, common_state, offers, restore_common
+from skaction.still._inference import Poses, PoseSearch
+from skaction.still._potentials import (
+    GLOBAL_UNIT,
+    POTENTIALS,
+    TYPICAL_SHARPNESS,
+    PoseFeatures,
+    search_all,
+)
+from skaction.still._problems import matrix_problem, pose_problem, with_mirror_images
+from skaction.still._response import (
+    PoseletLayout,
+    PoseletResponse,
+    check_responses,
+    holds_responses,
+)
+from skaction.still._solver import Problem, solve
+
+ResponsesLike = Sequence[PoseletResponse] | ArrayLike
+
+_N_CALIBRATION_FOLDS = 3
 
 
-class LatentPoseClassifier(ClassifierMixin, BaseEstimator):
+class LatentPoseClassifier(ClassifierMixin, Storable):
     r"""Classify images by their best pose, as Yang, Wang and Mori (2010).
 
     A pose :math:`L` gives each part a poselet and a place. Action :math:`Y` scores
@@ -78,11 +100,23 @@ class LatentPoseClassifier(ClassifierMixin, BaseEstimator):
     layout_ : PoseletLayout or None
         The layout of the responses seen in `fit`.
     objective_history_ : ndarray of shape (n_rounds + 1,)
-        The objective of the best weights so far, at the start and after each round.
+        The objective at the start and after each round. The weights with the lowest are kept.
+    sharpness_ : float
+        The factor from scores to logits, fitted to the scores of left-out samples.
     n_iter_ : int
         Number of rounds.
     n_features_in_ : int
         Number of columns, after fitting a plain array.
+
+    See Also
+    --------
+    PoseletBank : The step before this one.
+    skaction.inspection.latent_poses : The pose behind a decision.
+
+    References
+    ----------
+    W. Yang, Y. Wang and G. Mori, "Recognizing human actions from still images with latent
+    poses", CVPR 2010.
 
     Examples
     --------
@@ -93,11 +127,11 @@ class LatentPoseClassifier(ClassifierMixin, BaseEstimator):
     """
 
     # These are None after fitting a plain array.
-    layout_: Any
-    appearance_: Any
-    pairwise_: Any
-    root_: Any
-    _search: Any
+    layout_: PoseletLayout | None
+    appearance_: np.ndarray | None
+    pairwise_: np.ndarray | None
+    root_: np.ndarray | None
+    _search: PoseSearch | None
 
     def __init__(
         self,
@@ -106,11 +140,11 @@ class LatentPoseClassifier(ClassifierMixin, BaseEstimator):
         potentials: tuple[str, ...] = POTENTIALS,
         bins: tuple[int, int] = (32, 15),
         shrink_to: str = "bank",
-        class_weight: Any = "balanced",
+        class_weight: Mapping | str | None = "balanced",
         max_iter: int = 1000,
         tol: float = 1e-3,
         n_jobs: int | None = None,
-        random_state: Any = None,
+        random_state: RandomStateLike = None,
         verbose: int = 0,
     ) -> None:
         self.C = C
@@ -136,7 +170,7 @@ class LatentPoseClassifier(ClassifierMixin, BaseEstimator):
         for name in self.potentials:
             check_option(name, "Each of potentials", POTENTIALS)
 
-    def fit(self, X: Any, y: Any) -> "LatentPoseClassifier":
+    def fit(self, X: ResponsesLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Learn the weights of the potentials.
 
         Parameters
@@ -145,6 +179,8 @@ class LatentPoseClassifier(ClassifierMixin, BaseEstimator):
             The output of `PoseletBank.fit_transform`, or a plain matrix.
         y : array-like of shape (n_samples,)
             The labels.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Multiplies `C` for each sample. Give the bank the same weights.
 
         Returns
         -------
@@ -152,58 +188,66 @@ class LatentPoseClassifier(ClassifierMixin, BaseEstimator):
             The fitted classifier.
         """
         self._check_parameters()
+        for stale in ("n_features_in_", "feature_names_in_", "_withheld_method"):
+            self.__dict__.pop(stale, None)
         if holds_responses(X):
-            X = check_responses(X)
-            for stale in ("n_features_in_", "feature_names_in_"):
-                self.__dict__.pop(stale, None)
+            samples = check_responses(X)
         else:
-            X, y = validate_data(self, X, y, dtype=np.float64)
-        classes, actions = check_labels(y, len(X))
-        weights = compute_class_weight(self.class_weight, classes=classes, y=classes[actions])
-        costs = self.C * weights[actions]
+            samples, y = validate_data(self, X, y, dtype=np.float64)
+        classes, actions = check_labels(y, len(samples))
+        weights = check_weights(sample_weight, len(samples))
+        with np.errstate(divide="ignore"):  # A class may have no weight at all.
+            class_weights = compute_class_weight(
+                self.class_weight, classes=classes, y=classes[actions], sample_weight=weights
+            )
+        weights = weights * np.nan_to_num(class_weights, posinf=0)[actions]
+        rows = TrainingRows.of_samples(actions, len(classes), weights=weights)
 
         with single_blas_thread():
-            fit = self._fit_responses if isinstance(X, list) else self._fit_matrix
-            fit(X, classes, actions, costs)
+            if isinstance(samples, list):
+                self._fit_responses(samples, classes, rows)
+            else:
+                self._fit_matrix(samples, rows)
         self.classes_ = classes
         return self
 
-    def _fit_matrix(
-        self, X: np.ndarray, classes: np.ndarray, actions: np.ndarray, costs: np.ndarray
-    ) -> None:
-        zeros = np.zeros((len(classes), X.shape[1] + 1))
-        weights = self._solve(np.c_[X, np.ones(len(X))], actions, costs, zeros, zeros, None)
+    def _fit_matrix(self, X: np.ndarray, rows: TrainingRows) -> None:
+        folds = rows.folds(_N_CALIBRATION_FOLDS)
+        left_out = np.zeros((len(rows), rows.n_classes))
+        for fold in np.unique(folds):
+            kept = np.flatnonzero(folds != fold)
+            weights = self._solve(matrix_problem(X[kept], rows.take(kept), self.C))
+            left_out[folds == fold] = X[folds == fold] @ weights[:, :-1].T + weights[:, -1]
+        self._calibrate(left_out, rows)
+
+        weights = self._solve(matrix_problem(X, rows, self.C))
         self.coef_, self.intercept_ = weights[:, :-1], weights[:, -1]
-        self.layout_ = self.appearance_ = self.pairwise_ = self.root_ = self._search = None
+        self._set_potentials(None)
 
     def _fit_responses(
-        self, X: list[PoseletResponse], classes: np.ndarray, actions: np.ndarray, costs: np.ndarray
+        self, responses: list[PoseletResponse], classes: np.ndarray, rows: TrainingRows
     ) -> None:
-        layout = X[0].layout
-        X, actions, costs = _with_mirror_images(X, classes, actions, costs)
-        features = PoseFeatures(layout, tuple(self.potentials), self.bins)
-        unit, has_global = _potentials.GLOBAL_UNIT, "global" in self.potentials
-        scores = np.array([response.action_scores for response in X], dtype=float)
-        dense = unit * np.c_[has_global * scores, np.ones(len(X))]
-        own_score = has_global * _potentials.START_GLOBAL * same_class(classes, layout.classes)
-        infer = partial(features.of_best_poses, X, n_jobs=self.n_jobs)
-        of_parts = features.start(classes)
-        if has_global:
-            part_scores = search_all(features.search(of_parts), X, self.n_jobs)[0]
-            of_parts *= _potentials.trust(scores @ own_score.T, part_scores, actions, costs)
-        start = np.c_[own_score / unit, np.zeros(len(classes)), of_parts]
-        centre = start if self.shrink_to == "bank" else np.zeros_like(start)
+        responses, rows = with_mirror_images(responses, classes, rows)
+        features = PoseFeatures(responses[0].layout, tuple(self.potentials), self.bins)
+        problem = pose_problem(
+            features,
+            responses,
+            classes,
+            rows,
+            C=self.C,
+            shrink_to=self.shrink_to,
+            n_jobs=self.n_jobs,
+        )
+        linear, pose_weights = np.split(self._solve(problem), [problem.X.shape[1]], axis=1)
+        self.coef_, self.intercept_ = GLOBAL_UNIT * linear[:, :-1], GLOBAL_UNIT * linear[:, -1]
+        self._set_potentials(features.layout, features.unpack(pose_weights))
+        # The bank has scored each of these responses with models that did not see it.
+        self._calibrate(self._best_poses(responses).scores, rows)
 
-        weights = self._solve(dense, actions, costs, centre, start, infer)
-        linear, pose_weights = np.split(weights, [dense.shape[1]], axis=1)
-        self.coef_, self.intercept_ = unit * linear[:, :-1], unit * linear[:, -1]
-        self.appearance_, self.pairwise_, self.root_ = features.unpack(pose_weights)
-        self.layout_, self._search = layout, features.search(pose_weights)
-
-    def _solve(self, *problem: Any) -> np.ndarray:
+    def _solve(self, problem: Problem) -> np.ndarray:
         rng = check_random_state(self.random_state)
         solution = solve(
-            *problem, max_iter=self.max_iter, tol=self.tol, rng=rng, verbose=self.verbose
+            problem, max_iter=self.max_iter, tol=self.tol, rng=rng, verbose=self.verbose
         )
         self.objective_history_, self.n_iter_ = solution.objectives, len(solution.objectives) - 1
         if not solution.has_converged:
@@ -215,20 +259,71 @@ class LatentPoseClassifier(ClassifierMixin, BaseEstimator):
             )
         return solution.weights
 
-    def _infer(self, X: Any) -> tuple[np.ndarray, Any, Any]:
-        """Return the scores (n_samples, n_classes), and each action's best poselets and cells."""
-        check_is_fitted(self)
-        if self._search is None:
-            if holds_responses(X):
-                raise ValueError("This classifier was fitted on a plain array, not on responses.")
-            X = validate_data(self, X, dtype=np.float64, reset=False)
-            return X @ self.coef_.T + self.intercept_, None, None
-        responses = check_responses(X, self.layout_)
-        scores, poselets, cells = search_all(self._search, responses, self.n_jobs)
-        whole = np.array([response.action_scores for response in responses], dtype=float)
-        return scores + np.einsum("nd,cd->nc", whole, self.coef_) + self.intercept_, poselets, cells
+    def _calibrate(self, left_out: np.ndarray, rows: TrainingRows) -> None:
+        shares = rows.shares * rows.has_peers
+        self.sharpness_ = calibrate(left_out, rows.actions, shares, TYPICAL_SHARPNESS).sharpness
 
-    def decision_function(self, X: Any) -> np.ndarray:
+    def _set_potentials(
+        self, layout: PoseletLayout | None, potentials: Sequence[np.ndarray] = ()
+    ) -> None:
+        self.layout_ = layout
+        if layout is None:
+            self.appearance_ = self.pairwise_ = self.root_ = self._search = None
+        else:
+            self.appearance_, self.pairwise_, self.root_ = potentials
+            self._search = PoseSearch.prepare(layout.parents, layout.part_starts, *potentials)
+
+    def _best_poses(self, X: ResponsesLike) -> Poses:
+        if self._search is None:
+            raise ValueError("This classifier was fitted on a plain array, not on responses.")
+        responses = check_responses(X, self.layout_)
+        poses = search_all(self._search, responses, self.n_jobs)
+        whole = np.array([response.action_scores for response in responses], dtype=float)
+        whole = np.einsum("nd,cd->nc", whole, self.coef_) + self.intercept_
+        return poses._replace(scores=poses.scores + whole)
+
+    def best_poses(self, X: Sequence[PoseletResponse]) -> Poses:
+        """Find each action's best pose.
+
+        Parameters
+        ----------
+        X : list of PoseletResponse
+            The output of the same `PoseletBank` as in `fit`.
+
+        Returns
+        -------
+        named tuple
+            `scores` (n_samples, n_classes), and each part's `part_scores`, `poselets` and
+            `cells` (n_samples, n_classes, n_parts). Cells are numbered row by row.
+        """
+        check_is_fitted(self)
+        return self._best_poses(X)
+
+    def _scores(self, X: ResponsesLike) -> np.ndarray:
+        check_is_fitted(self)
+        if self.layout_ is not None or holds_responses(X):
+            return self._best_poses(X).scores
+        matrix = validate_data(self, X, dtype=np.float64, reset=False)
+        with single_blas_thread():
+            return matrix @ self.coef_.T + self.intercept_
+
+    @available_if(offers("predict_proba"))
+    def predict_proba(self, X: ResponsesLike) -> np.ndarray:
+        """Compute the probability of each class: the softmax of the scores times `sharpness_`.
+
+        Parameters
+        ----------
+        X : list of PoseletResponse, or array-like of shape (n_samples, n_features)
+            The same kind of input as in `fit`.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+            In the order of `classes_`.
+        """
+        return softmax(self._scores(X) * self.sharpness_)
+
+    def decision_function(self, X: ResponsesLike) -> np.ndarray:
         """Score each action at its best pose.
 
         Parameters
@@ -241,10 +336,10 @@ class LatentPoseClassifier(ClassifierMixin, BaseEstimator):
         ndarray of shape (n_samples, n_classes) or (n_samples,)
             With two classes, the score of ``classes_[1]`` less that of ``classes_[0]``.
         """
-        scores = self._infer(X)[0]
+        scores = self._scores(X)
         return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: ResponsesLike) -> np.ndarray:
         """Return the action with the highest score.
 
         Parameters
@@ -257,23 +352,44 @@ class LatentPoseClassifier(ClassifierMixin, BaseEstimator):
         ndarray of shape (n_samples,)
             The labels.
         """
-        best = self._infer(X)[0].argmax(axis=1)
+        best = self._scores(X).argmax(axis=1)
         return self.classes_[best]
 
+    def __skaction_state__(self) -> State:
+        if not hasattr(self, "classes_"):
+            return {}
+        state = {
+            "classes": self.classes_,
+            "coef": self.coef_,
+            "intercept": self.intercept_,
+            "sharpness": self.sharpness_,
+            "objective_history": self.objective_history_,
+            **common_state(self),
+        }
+        if self.layout_ is not None:
+            state.update(appearance=self.appearance_, pairwise=self.pairwise_, root=self.root_)
+            state.update(self.layout_.state())
+        return state
 
-def _with_mirror_images(
-    responses: list[PoseletResponse], classes: np.ndarray, actions: np.ndarray, costs: np.ndarray
-) -> tuple[list[PoseletResponse], np.ndarray, np.ndarray]:
-    """Append the mirror images that the responses carry, under their mirrored labels."""
-    layout = responses[0].layout
-    is_same = same_class(classes, layout.classes)
-    is_partner = layout.mirrored_classes[:, None] == np.arange(len(layout.classes))
-    becomes = is_same @ is_partner @ is_same.T
-    has_mirror = becomes.any(axis=1)[actions] & [r.mirror is not None for r in responses]
-    mirrors = [r.mirror for r, has in zip(responses, has_mirror, strict=True) if has and r.mirror]
-    costs = costs / (1 + has_mirror)
-    return (
-        responses + mirrors,
-        np.r_[actions, becomes.argmax(axis=1)[actions[has_mirror]]],
-        np.r_[costs, costs[has_mirror]],
-    )
+    def __skaction_restore__(self, state: StoredState) -> None:
+        restore_common(self, state)
+        self.classes_ = state.labels("classes")
+        n = len(self.classes_)
+        if "layout.classes" in state:
+            layout = PoseletLayout.restore(state)
+            (n_rows, n_columns), n_inputs = layout.grid, len(layout.classes)
+            shapes = {
+                "appearance": (n, 2, len(layout.poselet_part)),
+                "pairwise": (n, len(layout.parents), 2 * n_rows - 1, 2 * n_columns - 1),
+                "root": (n, n_rows, n_columns),
+            }
+            potentials = [state.array(name, shape, float) for name, shape in shapes.items()]
+            self._set_potentials(layout, potentials)
+        else:
+            n_inputs = self.n_features_in_
+            self._set_potentials(None)
+        self.coef_ = state.array("coef", (n, n_inputs), float)
+        self.intercept_ = state.array("intercept", (n,), float)
+        self.sharpness_ = state.number("sharpness", low=0)
+        self.objective_history_ = state.array("objective_history", (None,), float)
+        self.n_iter_ = len(self.objective_history_) - 1

@@ -6,7 +6,7 @@ import numpy as np
 from numpy import uintp
 
 from skaction._kernel import kernel
-from skaction._linear import linear_svms
+from skaction._learn.svm import linear_svms
 
 N_FOLDS = 5
 _N_BACKGROUND = 4000
@@ -102,12 +102,18 @@ class Background:
         return cho_solve(cho_factor(shrunk, check_finite=False), rows.T, check_finite=False).T
 
 
+def _as_shares(weights: np.ndarray) -> np.ndarray:
+    """Scale each row to a sum of 1, unless it is all zero."""
+    return (weights / np.maximum(weights.sum(axis=1, keepdims=True), 1e-30)).astype(np.float32)
+
+
 def train_detectors(
     detector: str,
     rows: np.ndarray,
     members: np.ndarray,
     is_other_action: np.ndarray,
     folds: np.ndarray,
+    row_weights: np.ndarray,
     background: Background,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Train a part's detectors once without each fold, and last on everything.
@@ -119,7 +125,7 @@ def train_detectors(
         The part's window in each view.
     members, is_other_action : bool ndarray of shape (n_poselets, n_views)
         The views that belong to each poselet, and those that may supply its negatives.
-    folds : ndarray of shape (n_views,)
+    folds, row_weights : ndarray of shape (n_views,)
     background : Background
 
     Returns
@@ -130,14 +136,14 @@ def train_detectors(
     """
     in_training = (folds != np.arange(N_FOLDS + 1)[:, None])[:, None]
     positives = (members & in_training).reshape(-1, len(rows))
-    shares = (positives / np.maximum(positives.sum(axis=1, keepdims=True), 1)).astype(np.float32)
+    shares = _as_shares(positives * row_weights)
     rows = rows - background.mean
     if detector == "lda":
         weights = background.whiten(shares @ rows)
     else:
         negatives = (is_other_action & in_training).reshape(-1, len(rows))
         negatives = np.hstack([negatives, negatives[:, background.views]])
-        costs = negatives / np.maximum(negatives.sum(axis=1, keepdims=True), 1)
+        costs = _as_shares(negatives * np.append(row_weights, row_weights[background.views]))
         costs[:, : len(rows)] += shares
         costs *= _SVM_C
         X = np.vstack([rows, background.rows]) / np.float32(np.sqrt(background.variance))

@@ -1,50 +1,35 @@
 """The pose behind each decision, in the pixels of the source."""
 
-from typing import Any
-
 import numpy as np
 from sklearn.utils import Bunch
-from sklearn.utils.validation import check_is_fitted
 
+from skaction._model import Steps
 from skaction._parallel import single_blas_thread
+from skaction._types import ImagesLike
+from skaction.features._base import as_features
 from skaction.still._bank import PoseletBank
 from skaction.still._classifier import LatentPoseClassifier
 from skaction.still._poselets import window_centres
-from skaction.still._response import PoseletResponse
 
 
-def _part_scores(
-    classifier: LatentPoseClassifier,
-    responses: list[PoseletResponse],
-    poselets: np.ndarray,
-    cells: np.ndarray,
-) -> np.ndarray:
-    """Return each part's appearance and place potentials, for poses (n, n_classes, n_parts)."""
-    layout = responses[0].layout
-    (n_rows, n_columns), parents = layout.grid, np.array(layout.parents)
-    actions, parts = np.arange(poselets.shape[1])[:, None], np.arange(len(parents))
-    y, x = np.divmod(cells, n_columns)
-    detected = np.array([r.maps[poselets[i], y[i], x[i]] for i, r in enumerate(responses)])
-    slopes, biases = (classifier.appearance_[actions, i, poselets] for i in (0, 1))
-    dy, dx = y - y[..., parents] + n_rows - 1, x - x[..., parents] + n_columns - 1
-    places = np.where(
-        parents < 0, classifier.root_[actions, y, x], classifier.pairwise_[actions, parts, dy, dx]
-    )
-    return slopes * detected + biases + places
+def latent_poses(
+    steps: Steps[PoseletBank, LatentPoseClassifier], X: ImagesLike, winners: np.ndarray | None
+) -> Bunch:
+    """Return the fields that `skaction.inspection.latent_poses` documents.
 
-
-def latent_poses(bank: PoseletBank, classifier: LatentPoseClassifier, X: Any) -> Bunch:
-    """Return the fields that `skaction.inspection.latent_poses` documents."""
-    check_is_fitted(classifier)
+    `winners` are the indices of the classes to explain; by default those that score highest.
+    """
+    bank, layout = steps.transformer, steps.transformer.layout_
     responses = bank.transform(X)
-    totals, poselets, cells = classifier._infer(responses)
-    layout, samples, winners = bank.layout_, np.arange(len(responses)), totals.argmax(axis=1)
+    poses = steps.classifier.best_poses(responses)
+    if winners is None:
+        winners = poses.scores.argmax(axis=1)
+    samples = np.arange(len(responses))
 
-    scores = _part_scores(classifier, responses, poselets, cells)
-    terms = np.dstack([scores, totals - scores.sum(axis=2)])
-    n_classes = totals.shape[1]
+    terms = np.dstack([poses.part_scores, poses.scores - poses.part_scores.sum(axis=2)])
+    n_classes = len(steps.classes)
     leads = (terms[samples, winners] - terms.mean(axis=1)) * n_classes / (n_classes - 1)
-    poselets, cells = poselets[samples, winners], cells[samples, winners]
+    poselets, cells = poses.poselets[samples, winners], poses.cells[samples, winners]
 
     corners = np.array([response.box for response in responses]).reshape(-1, 2, 1, 2)
     origin, extent = corners[:, 0], corners[:, 1] - corners[:, 0]
@@ -54,21 +39,21 @@ def latent_poses(bank: PoseletBank, classifier: LatentPoseClassifier, X: Any) ->
     boxes = np.dstack([origin + extent * (centres + side * half).clip(0, 1) for side in (-1, 1)])
 
     joints = np.full((len(responses), len(bank.skeleton_.joints), 2), np.nan)
-    if bank._estimate_joints is not None:
+    if bank.joint_estimator_ is not None:
         with single_blas_thread():
             for i, chosen in enumerate(poselets * np.prod(layout.grid) + cells):
-                joints[i] = bank._estimate_joints(responses[i].maps, chosen)
+                joints[i] = bank.joint_estimator_(responses[i].maps, chosen)
 
     return Bunch(
-        labels=classifier.classes_[winners],
+        labels=steps.classes[winners],
         boxes=boxes,
         poselets=poselets.astype(np.intp),
-        scores=scores[samples, winners],
-        scale=np.sqrt((extent[:, 0] / bank._respond.size).prod(axis=1)),
+        scores=poses.part_scores[samples, winners].astype(float),
+        scale=np.sqrt((extent[:, 0] / as_features(bank.features_).size).prod(axis=1)),
         flipped=np.zeros(len(responses), dtype=bool),
         joints=origin + extent * joints,
         contributions=leads,
-        poselet_actions=layout.classes[layout.poselet_action[poselets]],
+        poselet_actions=steps.classes[layout.poselet_action[poselets]],
         part_names=layout.part_names,
         limbs=bank.skeleton_.limbs,
     )

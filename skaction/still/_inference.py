@@ -1,6 +1,8 @@
 """Exact search for the best pose of every action, by dynamic programming over the tree."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy import float32, uintp
@@ -76,13 +78,13 @@ def _send_message(
 
 @kernel
 def _infer(
-    maps: np.ndarray, tree: tuple, potentials: tuple, scores: np.ndarray, poses: np.ndarray
+    maps: np.ndarray, tree: tuple, potentials: tuple, terms: np.ndarray, poses: np.ndarray
 ) -> None:
-    """Fill `scores` (n_actions,) and `poses` (n_actions, n_parts, 2) for one image."""
+    """Fill `terms` (n_actions, n_parts) and `poses` (n_actions, n_parts, 2) for one image."""
     order, parents, part_starts, starts = tree
     appearance, tables, reaches, roots = potentials
     n_poselets, n_cells = maps.shape
-    n_padded = -(-n_cells // _LANES) * _LANES
+    n_padded = (n_cells + _LANES - 1) // _LANES * _LANES
     padded = np.empty((n_poselets, n_padded), float32)
     for z in range(n_poselets):
         for p in range(n_padded - _LANES, n_padded):
@@ -113,14 +115,26 @@ def _infer(
                     place = uintp(starts[q] + parent_cell)
                     scratch[q] = totals[part, q] + tables[action, part, place]
             cell = _argmax(scratch, n_cells)
-            if parents[part] < 0:
-                scores[action] = scratch[cell]
             best, top = part_starts[part], _LOWEST
             for z in range(part_starts[part], part_starts[part + 1]):
                 value = weights[0, uintp(z)] * padded[uintp(z), uintp(cell)] + weights[1, uintp(z)]
                 if value > top:
                     best, top = z, value
             poses[action, part, 0], poses[action, part, 1] = best, cell
+            if parents[part] < 0:
+                terms[action, part] = top + roots[action, cell]
+            else:
+                place = uintp(starts[cell] + poses[action, parents[part], 1])
+                terms[action, part] = top + tables[action, part, place]
+
+
+class Poses(NamedTuple):
+    """The best pose of each image and action."""
+
+    scores: np.ndarray  # (n_images, n_actions)
+    part_scores: np.ndarray  # (n_images, n_actions, n_parts): its poselet and its place.
+    poselets: np.ndarray  # (n_images, n_actions, n_parts)
+    cells: np.ndarray  # (n_images, n_actions, n_parts), numbered row by row.
 
 
 @dataclass(frozen=True, eq=False)
@@ -171,19 +185,12 @@ class PoseSearch:
             tuple(np.require(values, float32, ["C", "W"]) for values in potentials),
         )
 
-    def __call__(self, images: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Search the score maps (n_poselets, rows, columns) of each image.
-
-        Returns
-        -------
-        scores : ndarray of shape (n_images, n_actions)
-        poselets, cells : ndarray of shape (n_images, n_actions, n_parts)
-            The best pose. Cells are numbered row by row.
-        """
-        scores = np.empty((len(images), len(self.potentials[0])), float32)
-        poses = np.empty((*scores.shape, len(self.tree[0]), 2), np.int32)
-        for maps, score, pose in zip(images, scores, poses, strict=True):
+    def __call__(self, images: Sequence[np.ndarray]) -> Poses:
+        """Search the score maps (n_poselets, rows, columns) of each image."""
+        terms = np.empty((len(images), len(self.potentials[0]), len(self.tree[0])), float32)
+        poses = np.empty((*terms.shape, 2), np.int32)
+        for maps, own_terms, pose in zip(images, terms, poses, strict=True):
             if maps.dtype != float32 or not maps.flags.carray:
                 maps = np.array(maps, float32, order="C")
-            _infer(maps.reshape(len(maps), -1), self.tree, self.potentials, score, pose)
-        return scores, poses[..., 0], poses[..., 1]
+            _infer(maps.reshape(len(maps), -1), self.tree, self.potentials, own_terms, pose)
+        return Poses(terms.sum(axis=2, dtype=float), terms, poses[..., 0], poses[..., 1])

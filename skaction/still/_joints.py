@@ -1,11 +1,14 @@
 """Joints from poselets: each votes for the pose of its members."""
 
+import math
 from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
 
+from skaction._state import State, StoredState
 from skaction.still._poselets import Part
+from skaction.still._response import PoseletLayout
 
 _SHARPNESS = 2.0  # A poselet's vote grows as exp(_SHARPNESS * score).
 _CHOSEN_SHARE = 0.25  # Of a part's vote, reserved for the poselet and place that were chosen.
@@ -50,6 +53,25 @@ class JointEstimator:
     def __call__(self, maps: np.ndarray, chosen: np.ndarray) -> np.ndarray:
         return self.weights @ self.voter(maps, chosen) + self.bias
 
+    def state(self) -> State:
+        return {
+            "joints.offsets": self.voter.offsets,
+            "joints.priors": self.voter.priors,
+            "joints.weights": self.weights,
+            "joints.bias": self.bias,
+        }
+
+    @classmethod
+    def restore(cls, state: StoredState, layout: PoseletLayout, n_joints: int) -> "JointEstimator":
+        n_poselets, n_votes = len(layout.poselet_part), len(layout.parents) * n_joints * 2
+        voter = PoseVoter(
+            part_starts=layout.part_starts,
+            offsets=state.array("joints.offsets", (n_poselets, n_joints, 2), np.float32),
+            priors=state.array("joints.priors", (n_poselets, *layout.grid), np.float32),
+        )
+        weights = state.array("joints.weights", (n_joints, 2, n_votes), float)
+        return cls(voter, weights, state.array("joints.bias", (n_joints, 2), float, allow=np.nan))
+
 
 def fit_joint_estimator(
     parts: list[Part], joints: np.ndarray, maps: list[np.ndarray], location_weight: float
@@ -75,7 +97,7 @@ def fit_joint_estimator(
         priors * np.float32(_LOCATION_WEIGHT - location_weight),
     )
 
-    annotated = annotated[:: -(-len(annotated) // _MAX_VIEWS)]
+    annotated = annotated[:: math.ceil(len(annotated) / _MAX_VIEWS)]
     votes = np.array([voter(maps[view]) for view in annotated])
     weights, bias = np.zeros((*mean_pose.shape, votes.shape[1])), np.full_like(mean_pose, np.nan)
     for joint in np.flatnonzero(is_known[annotated].any(axis=0)):

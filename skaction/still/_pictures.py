@@ -1,11 +1,11 @@
 """Small pictures of each poselet: a few of its members, and its template."""
 
-from typing import Any
-
 import numpy as np
 from PIL import Image
 
+from skaction.features import Features
 from skaction.still._poselets import Part, window_centres
+from skaction.still._training import DescribedPeople
 
 _N_MEMBERS = 5
 _THUMBNAIL_SIDE = 40
@@ -13,13 +13,15 @@ _GLYPH_SIDE = 9
 
 
 def member_patches(
-    part: Part, images: np.ndarray, picture_of: Any, merit: np.ndarray
+    part: Part, described: DescribedPeople, maps: list[np.ndarray]
 ) -> list[np.ndarray]:
     """Return for each poselet thumbnails (k, height, width, 3) of its best members.
 
-    `picture_of(view)` gives a view's pixels, and `merit` ranks the views. Of two views of one
-    of the `images`, only the better is shown.
+    `maps` has each view's scores of this part's poselets. Of an image and its mirror image,
+    only the better is shown.
     """
+    places = zip(maps, part.poselets, part.cells, strict=True)
+    merit = np.array([scores[poselet, y, x] for scores, poselet, (y, x) in places])
     shape, grid = part.templates.shape[2:4], part.biases.shape[2:]
     half = np.divide(shape, grid)[::-1] / 2
     patches = []
@@ -27,9 +29,9 @@ def member_patches(
         members = np.flatnonzero(part.poselets == poselet)
         thumbnails = []
         members = members[np.argsort(-merit[members], kind="stable")]
-        firsts = np.sort(np.unique(images[members], return_index=True)[1])
+        firsts = np.sort(np.unique(described.rows.samples[members], return_index=True)[1])
         for view in members[firsts[:_N_MEMBERS]]:
-            picture = Image.fromarray(picture_of(view))
+            picture = Image.fromarray(described.picture(view))
             sides = np.maximum(np.rint(2 * half * picture.size), 1)
             corner = (window_centres(part.cells[view], shape, grid) - half) * picture.size
             corner = np.rint(corner).clip(0, picture.size - sides)
@@ -50,10 +52,10 @@ def draw_edges(weights: np.ndarray) -> np.ndarray:
     return np.sqrt(cells).reshape(len(weights) * _GLYPH_SIDE, -1)
 
 
-def template_image(template: np.ndarray, features: Any) -> np.ndarray:
+def template_image(template: np.ndarray, features: Features) -> np.ndarray:
     """Return a picture in 0..1 of a template: its edges, or else the weight of each cell."""
-    if hasattr(features, "orientation_weights"):
-        picture = draw_edges(features.orientation_weights(template))
+    if (edges := features.orientation_weights(template)) is not None:
+        picture = draw_edges(edges)
     else:
         picture = np.linalg.norm(template, axis=2)
     return (picture / max(picture.max(), 1e-30)).astype(np.float16)

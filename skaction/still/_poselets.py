@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skaction._linear import k_means, principal_axes
+from skaction._learn.unsupervised import k_means, principal_axes
 from skaction.still._detectors import Background, score_maps, train_detectors, windows
+from skaction.still._skeleton import has_part
 from skaction.still._training import TrainingViews
 
 _MAX_WINDOW_CELLS = 80
@@ -27,6 +29,14 @@ class Part:
     actions: np.ndarray  # (n_poselets,)
     poselets: np.ndarray  # (n_views,): the poselet that a view belongs to, or -1.
     cells: np.ndarray  # (n_views, 2): the (row, column) of the part.
+
+
+class PartTask(NamedTuple):
+    """What `fit_part` needs to know of one part."""
+
+    joints: Sequence[int]
+    region: Sequence[float] | None  # Where it usually lies.
+    seed: int
 
 
 def window_centres(cells: np.ndarray, shape: ArrayLike, grid: tuple[int, ...]) -> np.ndarray:
@@ -74,11 +84,11 @@ def _cluster(
     rng: np.random.Generator,
 ) -> list[np.ndarray]:
     """Return the views of each poselet: clusters within an action, without the small ones."""
-    counts = np.bincount(views.actions)
+    counts = np.bincount(views.rows.actions)
     shares = np.sqrt(counts) / np.sqrt(counts).sum()
     ranked = []
     for action in np.flatnonzero(counts):
-        own = np.flatnonzero(views.actions == action)
+        own = np.flatnonzero(views.rows.actions == action)
         if is_annotated[own].sum() >= min(min_members, len(own)):
             own = own[is_annotated[own]]
             vectors = _normalised_joints(points[own])
@@ -91,7 +101,7 @@ def _cluster(
             if rank == 0 or sizes[label] >= min_members:
                 ranked.append((rank > 0, -sizes[label], own[labels == label]))
     kept = sorted(ranked, key=lambda entry: entry[:2])[:n_poselets]
-    return sorted((entry[2] for entry in kept), key=lambda own: views.actions[own[0]])
+    return sorted((entry[2] for entry in kept), key=lambda own: views.rows.actions[own[0]])
 
 
 def _leading_components(rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -120,7 +130,7 @@ def _location_priors(cells: np.ndarray, members: np.ndarray, grid: tuple[int, ..
 
 def fit_part(
     views: TrainingViews,
-    task: tuple,
+    task: PartTask,
     *,
     n_poselets: int,
     min_members: int,
@@ -130,31 +140,29 @@ def fit_part(
 ) -> Part:
     """Cluster a part's windows and train a detector for each cluster.
 
-    `task` is the part's joints, its usual region and a seed. A view without the part's joints
-    starts at the usual place, and is then moved to wherever a poselet of its action, trained
-    without it, scores best.
+    A view without the part's joints starts at the usual place, and is then moved to wherever a
+    poselet of its action, trained without it, scores best.
     """
-    joints, region, seed = task
-    rng = np.random.default_rng(seed)
+    joints, rng = task.joints, np.random.default_rng(task.seed)
     grid, everyone = views.maps.shape[1:3], np.arange(len(views.maps))
     points = views.joints[:, list(joints)]
     is_annotated = has_part(views.joints, joints)
-    region = np.array(region or (0, 0, 1, 1))
+    region = np.array(task.region or (0, 0, 1, 1))
     shape, cells = _place_windows(points, is_annotated, region, margin, grid)
     background = Background.sample(views.maps, shape, rng)
     rows = windows(views.maps, everyone, cells, shape)
 
     clusters = _cluster(views, points, is_annotated, rows, n_poselets, min_members, rng)
-    actions = np.array([views.actions[own[0]] for own in clusters])
+    actions = np.array([views.rows.actions[own[0]] for own in clusters])
     poselets = np.full(len(rows), -1)
     for poselet, own in enumerate(clusters):
         poselets[own] = poselet
-    is_other_action = views.actions != actions[:, None]
+    is_other_action = views.rows.actions != actions[:, None]
 
     def train() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         members = poselets == np.arange(len(actions))[:, None]
         weights, biases = train_detectors(
-            detector, rows, members, is_other_action, views.folds, background
+            detector, rows, members, is_other_action, views.folds, views.rows.weights, background
         )
         templates = weights.reshape(*biases.shape, *shape, -1)
         return templates, biases[..., None, None], _location_priors(cells, members, grid)
@@ -179,6 +187,10 @@ def fit_part(
     return Part(templates, biases, priors, actions, poselets, cells)
 
 
-def has_part(joints: np.ndarray, part: Sequence[int]) -> np.ndarray:
-    """Tell which samples have at least half of a part's joints."""
-    return 2 * np.isfinite(joints[:, list(part), 0]).sum(axis=1) >= len(part)
+def cross_fitted_maps(parts: list[Part], views: TrainingViews) -> list[np.ndarray]:
+    """Score each view with the detectors that have not seen its fold."""
+    biases = np.concatenate([part.biases for part in parts], axis=1)
+    return [
+        score_maps(dense, [part.templates[fold] for part in parts], biases[fold])
+        for dense, fold in zip(views.maps, views.folds, strict=True)
+    ]

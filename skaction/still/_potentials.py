@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from skaction._parallel import map_tasks
-from skaction._ridge import log_losses
-from skaction.still._inference import PoseSearch
+from skaction._learn.calibration import calibrate
+from skaction._parallel import in_batches, map_tasks
+from skaction.still._inference import Poses, PoseSearch
 from skaction.still._response import PoseletLayout, PoseletResponse
 
 POTENTIALS = ("appearance", "pairwise", "root", "global")
@@ -25,23 +25,21 @@ _BIN_UNIT = 0.01
 START_GLOBAL = 0.5
 _START_SCORE = 0.1
 _START_OTHER_ACTION = -0.1
+TYPICAL_SHARPNESS = 3.0  # The factor from that model's scores to logits.
 _TRUSTS = (1.0, 0.5, 0.25)
 
 
-def trust(whole: np.ndarray, parts: np.ndarray, actions: np.ndarray, costs: np.ndarray) -> float:
+def trust(whole: np.ndarray, parts: np.ndarray, actions: np.ndarray, shares: np.ndarray) -> float:
     """Return the factor on the parts' scores with which training starts.
 
     Beside a pretrained network the parts have little to add, and on plain backgrounds much. The
     factor is half of the one with the least log loss, which overrates them on new pictures.
     """
 
-    def log_loss(scores: np.ndarray) -> float:
-        return costs @ log_losses(scores, actions)
+    def log_loss(factor: float) -> float:
+        return calibrate(whole + 2 * factor * parts, actions, shares, TYPICAL_SHARPNESS).loss
 
-    sharpnesses = np.geomspace(0.5, 16, 21)
-    return min(
-        _TRUSTS, key=lambda t: min(log_loss(s * (whole + 2 * t * parts)) for s in sharpnesses)
-    )
+    return min(_TRUSTS, key=log_loss)
 
 
 def _bin_of(n_offsets: int, n_bins: int) -> np.ndarray:
@@ -134,12 +132,12 @@ class PoseFeatures:
         self, responses: list[PoseletResponse], weights: np.ndarray, n_jobs: int | None
     ) -> tuple[np.ndarray, np.ndarray]:
         """Return `of_poses` for the best pose of each image and action."""
-        _, poselets, cells = search_all(self.search(weights), responses, n_jobs)
-        return self.of_poses(responses, poselets, cells)
+        poses = search_all(self.search(weights), responses, n_jobs)
+        return self.of_poses(responses, poses.poselets, poses.cells)
 
 
-def search_all(search: PoseSearch, responses: list[PoseletResponse], n_jobs: int | None) -> tuple:
+def search_all(search: PoseSearch, responses: list[PoseletResponse], n_jobs: int | None) -> Poses:
     """Run `search` on every response."""
-    maps = [response.maps for response in responses]
-    chunks = [maps[i : i + _CHUNK] for i in range(0, len(maps), _CHUNK)]
-    return tuple(map(np.concatenate, zip(*map_tasks(search, chunks, n_jobs=n_jobs), strict=True)))
+    chunks = in_batches([response.maps for response in responses], _CHUNK)
+    results = map_tasks(search, chunks, n_jobs=n_jobs)
+    return Poses(*(np.concatenate(arrays) for arrays in zip(*results, strict=True)))

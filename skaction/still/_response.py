@@ -6,6 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from skaction._state import State, StoredState
+from skaction.features._base import MAX_GRID
+from skaction.still._skeleton import root_first
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class PoseletLayout:
@@ -50,6 +54,41 @@ class PoseletLayout:
     def part_starts(self) -> np.ndarray:
         """Index of each part's first poselet, followed by the number of poselets."""
         return np.searchsorted(self.poselet_part, np.arange(len(self.parents) + 1))
+
+    @property
+    def score_names(self) -> np.ndarray:
+        """Each poselet's part, action and index, followed by each action's whole-image score."""
+        poselets = enumerate(zip(self.poselet_part, self.poselet_action, strict=True))
+        names = [f"{self.part_names[p]}: {self.classes[a]} #{i}" for i, (p, a) in poselets]
+        return np.array(names + [f"whole image: {label}" for label in self.classes], dtype=object)
+
+    def state(self) -> State:
+        """Return the entries of a model file."""
+        return {f"layout.{name}": value for name, value in vars(self).items()}
+
+    @classmethod
+    def restore(cls, state: StoredState) -> "PoseletLayout":
+        """Check and read the entries of a model file."""
+        classes, names = state.labels("layout.classes"), state.value("layout.part_names", tuple)
+        parents = state.indices("layout.parents", (len(names),), len(names), low=-1).tolist()
+        if len(root_first(parents)) != len(parents):
+            raise ValueError("layout.parents is no tree")
+        poselet_part = state.indices("layout.poselet_part", (None,), len(names))
+        if (np.diff(poselet_part) < 0).any() or len(set(poselet_part)) != len(names):
+            raise ValueError("layout.poselet_part does not list the parts in order")
+        n_rows, n_columns = state.array("layout.grid", (2,), np.intp, low=1, high=MAX_GRID).tolist()
+        return cls(
+            classes=classes,
+            mirrored_classes=state.indices(
+                "layout.mirrored_classes", classes.shape, len(classes), low=-1
+            ),
+            part_names=names,
+            parents=tuple(parents),
+            grid=(n_rows, n_columns),
+            poselet_part=poselet_part,
+            poselet_action=state.indices("layout.poselet_action", poselet_part.shape, len(classes)),
+            fingerprint=state.value("layout.fingerprint", str),
+        )
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -197,6 +197,22 @@ def check_joints(joints: Any, n_samples: int, skeleton: Skeleton | None) -> tupl
     return out, skeleton
 
 
+def has_part(joints: np.ndarray, part: Sequence[int]) -> np.ndarray:
+    """Tell which samples have at least half of a part's joints."""
+    return 2 * np.isfinite(joints[:, list(part), 0]).sum(axis=1) >= len(part)
+
+
+def check_supervision(joints: np.ndarray, skeleton: Skeleton) -> str:
+    """Say whether joints place the parts of all, some or none of the samples."""
+    is_placed = np.array([has_part(joints, part) for part in skeleton.parts.values()])
+    for name, placed in zip(skeleton.parts, is_placed, strict=True):
+        if not placed.any() and name not in (skeleton.regions or {}):
+            raise ValueError(f"The part {name!r} has no joints, nor a region in the skeleton.")
+    if is_placed.all():
+        return "joints"
+    return "partial" if is_placed.any() else "appearance"
+
+
 def _usual_skeleton(points: np.ndarray) -> Skeleton:
     if points.ndim != 2 or len(points) not in (14, 17):
         raise ValueError(

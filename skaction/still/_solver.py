@@ -22,10 +22,10 @@ _STEPS_PER_VISIT = 3
 
 @kernel
 def _add_pose(
-    problem: tuple, weights: np.ndarray, i: int, action: int, slot: int, amount: float
+    features: tuple, weights: np.ndarray, i: int, action: int, slot: int, amount: float
 ) -> None:
     """Add `amount` times the features of a cached pose to its action's weights."""
-    X, indices, values = problem
+    X, indices, values = features
     for j in range(X.shape[1]):
         weights[action, j] += amount * X[i, j]
     for j in range(indices.shape[3]):
@@ -34,7 +34,7 @@ def _add_pose(
 
 
 @kernel
-def _add_duals(problem: tuple, y: np.ndarray, duals: np.ndarray, weights: np.ndarray) -> None:
+def _add_duals(features: tuple, y: np.ndarray, duals: np.ndarray, weights: np.ndarray) -> None:
     """Add the sum of ``dual * (features of the true pose - features of the rival)``."""
     for i in range(len(y)):
         total = 0.0
@@ -42,19 +42,19 @@ def _add_duals(problem: tuple, y: np.ndarray, duals: np.ndarray, weights: np.nda
             for slot in range(duals.shape[2]):
                 if action != y[i] and duals[i, action, slot] > 0:
                     total += duals[i, action, slot]
-                    _add_pose(problem, weights, i, action, slot, -duals[i, action, slot])
-        _add_pose(problem, weights, i, y[i], np.intp(0), total)
+                    _add_pose(features, weights, i, action, slot, -duals[i, action, slot])
+        _add_pose(features, weights, i, y[i], np.intp(0), total)
 
 
 @kernel
 def _ascend(
-    problem: tuple, y: np.ndarray, order: np.ndarray, duals: np.ndarray, weights: np.ndarray
+    features: tuple, y: np.ndarray, order: np.ndarray, duals: np.ndarray, weights: np.ndarray
 ) -> None:
     """Visit samples in `order`, moving dual mass from the slackest pose to the most violated.
 
     A sample's duals sum to its cost. What no rival holds rests with the true action.
     """
-    X, indices, values = problem
+    X, indices, values = features
     n_features, (n_actions, n_slots, n_entries) = X.shape[1], indices.shape[1:]
     for i in order:
         for _ in range(_STEPS_PER_VISIT):
@@ -85,35 +85,24 @@ def _ascend(
             step = min((high - low) / distance, duals[i, source, source_slot])
             duals[i, source, source_slot] -= step
             duals[i, to, to_slot] += step
-            _add_pose(problem, weights, i, source, source_slot, step)
-            _add_pose(problem, weights, i, to, to_slot, -step)
+            _add_pose(features, weights, i, source, source_slot, step)
+            _add_pose(features, weights, i, to, to_slot, -step)
 
 
 @dataclass(frozen=True, eq=False)
 class Solution:
-    """The best weights found, their objective after each round, and whether that is final."""
+    """The best weights found, the objective after each round, and whether it has settled."""
 
     weights: np.ndarray
     objectives: np.ndarray
     has_converged: bool
 
 
-def solve(
-    X: np.ndarray,
-    y: np.ndarray,
-    costs: np.ndarray,
-    centre: np.ndarray,
-    start: np.ndarray,
-    infer: Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]] | None,
-    *,
-    max_iter: int,
-    tol: float,
-    rng: np.random.RandomState,
-    verbose: int = 0,
-) -> Solution:
-    """Minimise ``|weights - centre|^2 / 2 + sum_i costs[i] * hinge_i``.
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Problem:
+    """To minimise ``|weights - centre|^2 / 2 + sum_i costs[i] * hinge_i``.
 
-    Parameters
+    Attributes
     ----------
     X : ndarray of shape (n_samples, n_features)
         The features that no pose changes. They meet the first columns of the weights.
@@ -125,10 +114,24 @@ def solve(
         Maps the remaining columns of the weights to the indices and values, each of shape
         (n_samples, n_actions, n_entries), of the features of the best poses. An index may
         appear at one entry only. `None` gives the SVM of Crammer and Singer.
-    max_iter, tol, rng, verbose
-        Stop once the duality gap, with the true actions' poses fixed at their best, is at
-        most `tol` times the objective.
     """
+
+    X: np.ndarray
+    y: np.ndarray
+    costs: np.ndarray
+    centre: np.ndarray
+    start: np.ndarray
+    infer: Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]] | None = None
+
+
+def solve(
+    problem: Problem, *, max_iter: int, tol: float, rng: np.random.RandomState, verbose: int = 0
+) -> Solution:
+    """Descend until the duality gap is at most `tol` times the objective.
+
+    The gap is taken with the true actions' poses fixed at their best.
+    """
+    X, y, costs, centre, infer = problem.X, problem.y, problem.costs, problem.centre, problem.infer
     (n_samples, n_features), n_actions = X.shape, len(centre)
     samples, actions = np.arange(n_samples), np.arange(n_actions)
     is_rival = y[:, None] != actions
@@ -141,20 +144,21 @@ def solve(
         hinges = (scores + is_rival).max(axis=1) - scores[samples, y]
         return np.square(weights - centre).sum() / 2 + costs @ hinges, indices, values
 
-    best, (lowest, *poses) = start, evaluate(start)
+    best = problem.start
+    lowest, *poses = evaluate(best)
     n_slots = _N_CACHED_POSES if infer else 1
     indices, values = (np.repeat(array[:, :, None], n_slots, axis=2) for array in poses)
     values = values.astype(np.float32, copy=False)
-    problem = np.require(X, float, ["C", "W"]), indices, values
+    features = np.require(X, float, ["C", "W"]), indices, values
     duals = np.zeros(indices.shape[:3])
     duals[samples, y, 0] = costs
     objectives = [lowest]
 
     for _ in progress(range(max_iter), verbose, "Latent SVM"):
         weights = centre.copy()
-        _add_duals(problem, y, duals, weights)
+        _add_duals(features, y, duals, weights)
         for _ in range(_PASSES_PER_ROUND):
-            _ascend(problem, y, rng.permutation(n_samples), duals, weights)
+            _ascend(features, y, rng.permutation(n_samples), duals, weights)
         shift = weights - centre
         bound = duals[is_rival].sum() - (shift * (centre + shift / 2)).sum()
         objective, new_indices, new_values = evaluate(weights)
@@ -162,7 +166,7 @@ def solve(
             best, lowest = weights, objective
             indices[samples, y, 0] = new_indices[samples, y]
             values[samples, y, 0] = new_values[samples, y]
-        objectives.append(lowest)
+        objectives.append(objective)
         # An objective below the bound means that inferring the true poses again still pays.
         if abs(lowest - bound) <= tol * lowest:
             return Solution(best, np.array(objectives), has_converged=True)

@@ -1,114 +1,136 @@
 """Assemble the training set of a bank: each image, and the mirror images that are safe to add."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
 
-from skaction._checks import check_pair
-from skaction._linear import principal_axes
-from skaction._mirror import mirrored_classes
-from skaction._ridge import is_in_balanced_sample
+from skaction._checks import check_labels_agree
+from skaction._learn.mirror import Mirror, choose_partners, may_mirror
+from skaction._learn.rows import TrainingRows
+from skaction.features._base import Features, View
 from skaction.io import Crop, Person
+from skaction.io._batch import map_samples
 from skaction.io._samples import naming_sample
-from skaction.io._validation import MIN_SIDE
 from skaction.still._detectors import N_FOLDS
-from skaction.still._features import DEFAULT_SIZE
-from skaction.still._patches import PatchFeatures
+from skaction.still._response import PoseletLayout, PoseletResponse
 from skaction.still._skeleton import Skeleton, face_camera, swap_sides
-from skaction.still._views import View, crop_with_context
-from skaction.still._whole_image import survives_mirroring
+from skaction.still._views import Projection, crop_with_context, project, read_views
+from skaction.still._whole_image import standardise
 
 _N_FEATURE_IMAGES = 128  # Features that learn do so from this many pictures.
-_MAX_CHANNELS = 48  # A map with more is projected on its principal axes.
-_MAX_MIRROR_IMAGES = 1024
-_MAX_PROJECTION_VIEWS = 256
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class TrainingViews:
     """One row per view: first every image as it is, then the mirror images."""
 
-    maps: np.ndarray  # (n_views, rows, columns, channels)
-    images: np.ndarray  # Index of the sample.
-    ranks: np.ndarray  # Place of the sample in a random order that keeps actions together.
-    actions: np.ndarray
+    rows: TrainingRows
+    folds: np.ndarray  # A group of images and their mirror images stay together.
+    maps: np.ndarray  # (n_views, rows, columns, channels), projected.
     joints: np.ndarray  # (n_views, n_joints, 2): (x, y) as shares of the picture, or NaN.
 
-    @property
-    def folds(self) -> np.ndarray:
-        """Stratified folds, in which an image and its mirror image stay together."""
-        return self.ranks % N_FOLDS
+
+@dataclass(eq=False, kw_only=True)
+class DescribedPeople:
+    """The training images, and the features of those views of them that are used."""
+
+    crops: list[Crop]  # One per image.
+    views: list[View]  # One per row.
+    rows: TrainingRows
+    partners: np.ndarray  # Index of each class's mirror image, or -1.
+
+    def take_descriptors(self) -> np.ndarray:
+        """Return the whole-image descriptors as one matrix, and let go of the views."""
+        descriptors = np.stack([view.descriptor for view in self.views])
+        self.views = []
+        return descriptors
+
+    def picture(self, row: int) -> np.ndarray:
+        """Return the pixels of a view."""
+        pixels = self.crops[self.rows.samples[row]].pixels
+        return pixels if row < len(self.crops) else pixels[:, ::-1]
 
 
 def fit_features(
-    features: Any, people: list[Person], context: float, ranks: np.ndarray, rng: np.random.Generator
-) -> tuple[Any, tuple[int, int]]:
-    """Return a copy of `features` that is ready for use, and the size of picture it takes."""
-    features = PatchFeatures() if features is None else clone(features, safe=False)
-    size = check_pair(getattr(features, "size", DEFAULT_SIZE), "The features' size", MIN_SIDE)
-    if hasattr(features, "load"):
-        features.load()  # So that a missing network is not blamed on the first sample.
-    if hasattr(features, "fit"):
-        pictures = []
-        for index in np.flatnonzero(ranks % -(-len(people) // _N_FEATURE_IMAGES) == 0).tolist():
-            with naming_sample(index, people[index]):
-                pictures.append(crop_with_context(people[index], size, context).pixels)
-        features.fit(pictures, random_state=int(rng.integers(2**31)))
-    return features, size
+    features: Features,
+    people: list[Person],
+    rows: TrainingRows,
+    context: float,
+    rng: np.random.Generator,
+) -> None:
+    """Let the features learn from a sample of the pictures."""
+    features.load()  # So that a missing network is not blamed on the first sample.
+    pictures = []
+    for index in rows.stratified_subsample(_N_FEATURE_IMAGES).tolist():
+        with naming_sample(index, people[index]):
+            pictures.append(crop_with_context(people[index], features.size, context).pixels)
+    features.fit(pictures, random_state=int(rng.integers(2**31)))
 
 
-def check_same_shapes(views: list[list[View]]) -> None:
-    """Refuse features whose shape changes from picture to picture."""
-    expected = views[0][0].dense.shape, views[0][0].sizes
-    for i, view in ((i, view) for i, sample in enumerate(views) for view in sample):
-        if (found := (view.dense.shape, view.sizes)) != expected:
-            raise ValueError(f"Sample {i}: the features have the shapes {found}, not {expected}.")
-
-
-def choose_mirror(
-    mirror: bool | str | Mapping,
+def describe_people(
+    features: Features,
+    people: list[Person],
     classes: np.ndarray,
-    actions: np.ndarray,
-    views: list[list[View]],
-    ranks: np.ndarray,
-) -> np.ndarray:
-    """Return the index of each class's mirror image, or -1 where it is not to be mirrored."""
-    if not isinstance(mirror, str):
-        return mirrored_classes(mirror, classes)
-    if len(views[0]) == 1:
-        return mirrored_classes(False, classes)
-    chosen = np.flatnonzero(is_in_balanced_sample(actions, ranks, len(classes), _MAX_MIRROR_IMAGES))
-    plain, mirrored = (np.stack([views[i][side].descriptor for i in chosen]) for side in (0, 1))
-    survives = survives_mirroring(plain, mirrored, views[0][0].sizes, actions[chosen])
-    return np.where(survives, np.arange(len(classes)), -1)
+    rows: TrainingRows,
+    *,
+    context: float,
+    mirror: Mirror,
+    **parallel: Any,
+) -> DescribedPeople:
+    """Read and describe every image, and the mirror images of the classes that allow it."""
+    if isinstance(mirror, str) and features.expensive:
+        mirror = False
+    read = partial(read_views, features, context, may_mirror(mirror))
+    results = map_samples(read, people, description="Features", **parallel)
+    crops = [crop for crop, _ in results]
+    sides = [views for _, views in results]
+    _check_same_shapes(sides)
+    check_labels_agree([hash(crop.pixels.tobytes()) for crop in crops], rows.actions)
+
+    def gram_of_both_views(images: np.ndarray) -> np.ndarray:
+        descriptors = np.stack([sides[i][side].descriptor for side in (0, 1) for i in images])
+        standardise(descriptors, sides[0][0].sizes)
+        return descriptors @ descriptors.T
+
+    partners = choose_partners(mirror, classes, rows, gram_of_both_views)
+    rows = rows.with_mirror_images(partners)
+    views = [own[0] for own in sides] + [sides[i][1] for i in rows.samples[len(people) :]]
+    return DescribedPeople(crops=crops, views=views, rows=rows, partners=partners)
 
 
-def learn_projection(views: list[View], rng: np.random.Generator) -> tuple | None:
-    """Return the axes and offset that shorten a map's channels, if it has too many."""
-    n_channels = views[0].dense.shape[2]
-    if n_channels <= _MAX_CHANNELS:
-        return None
-    chosen = rng.permutation(len(views))[:_MAX_PROJECTION_VIEWS]
-    cells = np.concatenate([views[i].dense.reshape(-1, n_channels) for i in chosen])
-    mean, axes, _ = principal_axes(cells, _MAX_CHANNELS)
-    return np.ascontiguousarray(axes), mean @ axes
+def _check_same_shapes(sides: list[list[View]]) -> None:
+    """Refuse features whose shape changes from picture to picture."""
+    expected = sides[0][0].dense.shape, sides[0][0].sizes
+    for i, views in enumerate(sides):
+        for view in views:
+            if (found := (view.dense.shape, view.sizes)) != expected:
+                raise ValueError(
+                    f"Sample {i}: the features have the shapes {found}, not {expected}."
+                )
 
 
-def project(dense: np.ndarray, projection: tuple | None) -> np.ndarray:
-    """Apply the result of `learn_projection` to a map."""
-    if projection is None:
-        return dense
-    axes, offset = projection
-    return (dense.reshape(-1, len(axes)) @ axes - offset).reshape(*dense.shape[:2], -1)
+def training_views(
+    described: DescribedPeople,
+    projection: Projection | None,
+    joints: np.ndarray,
+    skeleton: Skeleton,
+    rng: np.random.Generator,
+) -> TrainingViews:
+    """Gather what the poselets are learned from."""
+    shares = _joints_as_shares(joints, described.crops, skeleton)
+    mirrored = swap_sides(shares[described.rows.samples[len(joints) :]], skeleton)
+    mirrored[..., 0] = 1 - mirrored[..., 0]
+    return TrainingViews(
+        rows=described.rows,
+        folds=described.rows.folds(N_FOLDS, seed=int(rng.integers(2**31))),
+        maps=np.stack([project(view.dense, projection) for view in described.views]),
+        joints=np.concatenate([shares, mirrored]),
+    )
 
 
-def joints_of_views(
-    joints: np.ndarray, crops: list[Crop], mirrored: np.ndarray, skeleton: Skeleton
-) -> np.ndarray:
-    """Express joints as shares of each picture, and append those of the `mirrored` samples."""
+def _joints_as_shares(joints: np.ndarray, crops: list[Crop], skeleton: Skeleton) -> np.ndarray:
     corners = np.array([crop.box for crop in crops]).reshape(-1, 2, 1, 2)
     shares = (joints - corners[:, 0]) / (corners[:, 1] - corners[:, 0])
     # Annotators and pose networks guess at limbs outside the picture, but not this far.
@@ -120,5 +142,23 @@ def joints_of_views(
             f"Sample {i}: every joint lies far outside the person's box {crops[i].box}. "
             "Joints are (x, y) in pixels of the upright source image."
         )
-    shares = face_camera(np.where(is_near[..., None], shares, np.nan), skeleton)
-    return np.concatenate([shares, swap_sides(shares[mirrored], skeleton) * [-1, 1] + [1, 0]])
+    return face_camera(np.where(is_near[..., None], shares, np.nan), skeleton)
+
+
+def training_responses(
+    described: DescribedPeople,
+    maps: list[np.ndarray],
+    action_scores: np.ndarray,
+    layout: PoseletLayout,
+) -> list[PoseletResponse]:
+    """Return one response per image, which carries that of its mirror image."""
+    responses: list[PoseletResponse] = []
+    for row, image in enumerate(described.rows.samples):
+        response = PoseletResponse(
+            maps[row], action_scores[row], described.crops[image].box, layout
+        )
+        if row < len(described.crops):
+            responses.append(response)
+        else:
+            responses[image] = replace(responses[image], mirror=response)
+    return responses

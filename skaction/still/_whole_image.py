@@ -4,11 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from skaction._linear import linear_svms
-from skaction._ridge import class_targets, regularised_inverse, ridge
+from skaction._learn.ridge import Precomputed, class_targets, fit_ridge
+from skaction._learn.rows import TrainingRows
+from skaction._learn.svm import linear_svms
+from skaction._parallel import in_batches
+from skaction._state import State, StoredState
 from skaction.still._detectors import N_FOLDS
 
-# Ridge regression is cubic in its rows. Beyond this many, models of one block each are averaged.
+METHODS = ("auto", "linear", "rbf", "svm")
 _MAX_BLOCK = 4096
 _MAX_RBF_FEATURES = 2048
 _MAX_RELEVANCE_ROWS = 800
@@ -31,6 +34,24 @@ class WholeImageModel:
             row = _rbf(row[None], self.support)[0]
         return self.weights @ row + self.bias
 
+    def state(self) -> State:
+        return {f"whole_image.{name}": value for name, value in vars(self).items()}
+
+    @classmethod
+    def restore(cls, state: StoredState, n_classes: int) -> "WholeImageModel":
+        mean = state.array("whole_image.mean", (None,), np.float32)
+        support = None
+        if "whole_image.support" in state:
+            support = state.array("whole_image.support", (None, len(mean)), np.float32)
+        n_weights = len(mean) if support is None else len(support)
+        return cls(
+            mean=mean,
+            scale=state.array("whole_image.scale", mean.shape, np.float32),
+            weights=state.array("whole_image.weights", (n_classes, n_weights), np.float32),
+            bias=state.array("whole_image.bias", (n_classes,), np.float32),
+            support=support,
+        )
+
 
 def standardise(descriptors: np.ndarray, sizes: list[int]) -> tuple[np.ndarray, np.ndarray]:
     """Centre in place, and give each run of columns an equal share of a total variance of 1."""
@@ -45,17 +66,20 @@ def standardise(descriptors: np.ndarray, sizes: list[int]) -> tuple[np.ndarray, 
 
 
 def _relevance(
-    descriptors: np.ndarray, sizes: list[int], targets: np.ndarray, ranks: np.ndarray, alpha: float
+    descriptors: np.ndarray, sizes: list[int], rows: TrainingRows, alpha: float
 ) -> np.ndarray:
     """Return a factor for each column, by how well its run alone predicts left-out images.
 
     Colour may tell one set of actions apart and be noise in another.
     """
-    own = np.flatnonzero(ranks % -(-len(ranks) // _MAX_RELEVANCE_ROWS) == 0)
-    shares, targets = np.empty(len(sizes)), targets[own]
-    for i, run in enumerate(np.split(descriptors[own], np.cumsum(sizes)[:-1], axis=1)):
-        left_out = ridge(len(sizes) * (run @ run.T), targets, ranks[own], alpha)[1]
-        explained = 1 - np.square(left_out - targets).sum() / np.square(targets).sum()
+    chosen = rows.stratified_subsample(_MAX_RELEVANCE_ROWS)
+    rows = rows.take(chosen)
+    targets = class_targets(rows)
+    total = rows.weights @ np.square(targets).sum(axis=1) + 1e-30
+    shares = np.empty(len(sizes))
+    for i, run in enumerate(np.split(descriptors[chosen], np.cumsum(sizes)[:-1], axis=1)):
+        left_out = fit_ridge(Precomputed(len(sizes) * (run @ run.T)), rows, alpha).left_out
+        explained = 1 - rows.weights @ np.square(left_out - targets).sum(axis=1) / total
         shares[i] = max(explained, _LEAST_RELEVANCE)
     return np.repeat(np.sqrt(shares / shares.mean()), sizes).astype(np.float32)
 
@@ -65,35 +89,39 @@ def _rbf(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return np.exp(a @ b.T - half_a[:, None] - half_b)
 
 
-def _fit_ridge(
-    X: np.ndarray, targets: np.ndarray, ranks: np.ndarray, alpha: float, is_rbf: bool
-) -> tuple[np.ndarray, np.ndarray]:
-    n_blocks = -(-len(X) // _MAX_BLOCK)
-    weights = np.zeros((targets.shape[1], len(X) if is_rbf else X.shape[1]), np.float32)
-    correction = np.empty_like(targets)
-    for block in range(n_blocks):
-        own = np.flatnonzero(ranks % n_blocks == block)
-        rows = X[own] if n_blocks > 1 else X
-        gram = _rbf(rows, rows) if is_rbf else rows @ rows.T
-        coefficients, left_out = ridge(gram, targets[own], ranks[own], alpha)
-        correction[own] = (left_out - gram @ coefficients) / n_blocks
-        if is_rbf:
-            weights[:, own] = coefficients.T / n_blocks
-        else:
-            weights += coefficients.T @ rows / n_blocks
-    chunks = np.array_split(X, n_blocks)
-    fitted = np.vstack([(_rbf(rows, X) if is_rbf else rows) @ weights.T for rows in chunks])
-    return weights, fitted + correction
+@dataclass(frozen=True, eq=False)
+class _Descriptors:
+    """The similarity of views: the product of their descriptors, or an RBF of their distance."""
+
+    matrix: np.ndarray
+    is_rbf: bool
+
+    def gram(self, rows: np.ndarray) -> np.ndarray:
+        chosen = self.matrix if len(rows) == len(self.matrix) else self.matrix[rows]
+        return _rbf(chosen, chosen) if self.is_rbf else chosen @ chosen.T
+
+    def weights(self, coefficients: np.ndarray) -> np.ndarray:
+        """Return the weights (n_classes, ...) of a `WholeImageModel` with these coefficients."""
+        coefficients = coefficients.T.astype(np.float32)
+        return coefficients if self.is_rbf else coefficients @ self.matrix
+
+    def predict(self, rows: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
+        weights, scores = self.weights(coefficients), []
+        for batch in in_batches(rows.tolist(), _MAX_BLOCK):
+            chosen = self.matrix[batch]
+            scores.append((_rbf(chosen, self.matrix) if self.is_rbf else chosen) @ weights.T)
+        return np.vstack(scores)
 
 
 def _fit_svm(
-    X: np.ndarray, actions: np.ndarray, n_classes: int, folds: np.ndarray, alpha: float
+    X: np.ndarray, rows: TrainingRows, folds: np.ndarray, alpha: float
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Train one SVM per action against the rest, without each fold and then on everything."""
-    signs = np.where(actions[:, None] == np.tile(np.arange(n_classes), N_FOLDS + 1), 1, -1)
+    n_classes, totals = rows.n_classes, rows.class_totals
+    signs = np.where(rows.actions[:, None] == np.tile(np.arange(n_classes), N_FOLDS + 1), 1, -1)
     in_training = folds[:, None] != np.repeat(np.arange(N_FOLDS + 1), n_classes)
-    balance = len(X) / n_classes / np.bincount(actions)[actions, None]
-    weights, biases = linear_svms(X, signs, in_training * balance / (2 * alpha))
+    costs = rows.weights * totals.mean() / np.maximum(totals, 1e-30)[rows.actions] / (2 * alpha)
+    weights, biases = linear_svms(X, signs, in_training * costs[:, None])
     scores = (X @ weights.T + biases).reshape(len(X), N_FOLDS + 1, n_classes)
     return weights[-n_classes:], biases[-n_classes:], scores[np.arange(len(X)), folds]
 
@@ -102,58 +130,36 @@ def fit_whole_image(
     method: str,
     descriptors: np.ndarray,
     sizes: list[int],
-    actions: np.ndarray,
-    ranks: np.ndarray,
+    rows: TrainingRows,
+    folds: np.ndarray,
     alpha: float,
 ) -> tuple[WholeImageModel, np.ndarray]:
-    """Return a model, and the scores of each view from a model that has not seen its image.
+    """Return a model, and the scores of each view from a model that has not seen its group.
 
-    `descriptors` is overwritten; `sizes` are the lengths of its vectors. `ranks` numbers
-    each view's image in an order that keeps actions together.
+    `descriptors` is overwritten; `sizes` are the lengths of its vectors.
     """
     mean, scale = standardise(descriptors, sizes)
-    n_classes = actions.max() + 1
     if method == "auto":
         is_small = len(mean) <= _MAX_RBF_FEATURES and len(descriptors) <= _MAX_BLOCK
         method = "rbf" if is_small else "linear"
     if method == "svm":
-        weights, bias, held_out = _fit_svm(descriptors, actions, n_classes, ranks % N_FOLDS, alpha)
+        weights, bias, held_out = _fit_svm(descriptors, rows, folds, alpha)
     else:
-        targets = class_targets(actions, n_classes)
-        factors = _relevance(descriptors, sizes, targets, ranks, alpha)
+        factors = _relevance(descriptors, sizes, rows, alpha)
         descriptors *= factors
         scale *= factors
-        weights, held_out = _fit_ridge(descriptors, targets, ranks, alpha, method == "rbf")
-        bias = np.zeros(n_classes, np.float32)
-    centre = held_out.mean()
-    unit = np.float32(1 / max(held_out.std(), 1e-3))
-    support = descriptors if method == "rbf" else None
-    bias = (unit * (bias - centre)).astype(np.float32)
-    model = WholeImageModel(mean, scale, np.ascontiguousarray(unit * weights), bias, support)
+        similarity = _Descriptors(descriptors, is_rbf=method == "rbf")
+        ridge = fit_ridge(similarity, rows, alpha, max_block=_MAX_BLOCK)
+        weights, bias = similarity.weights(ridge.coefficients), ridge.intercept
+        held_out = ridge.left_out
+
+    # The scores are given a mean of 0 and a spread of 1, whatever the method.
+    centre, unit = held_out.mean(), np.float32(1 / max(held_out.std(), 1e-3))
+    model = WholeImageModel(
+        mean=mean,
+        scale=scale,
+        weights=np.ascontiguousarray(unit * weights),
+        bias=(unit * (bias - centre)).astype(np.float32),
+        support=descriptors if method == "rbf" else None,
+    )
     return model, (unit * (held_out - centre)).astype(np.float32)
-
-
-def survives_mirroring(
-    descriptors: np.ndarray, mirrored: np.ndarray, sizes: list[int], actions: np.ndarray
-) -> np.ndarray:
-    """Tell for each action whether its mirror images still look like that action.
-
-    A ridge model learns from the images as they are, and scores each image and its mirror
-    image with that image left out. An action survives if, against every other action,
-    the mirror images keep at least half of the separation that the images have.
-    `descriptors` is overwritten.
-    """
-    n_classes = actions.max() + 1
-    mean, scale = standardise(descriptors, sizes)
-    gram = descriptors @ descriptors.T
-    inverse = regularised_inverse(gram, 1.0)
-    coefficients = inverse @ class_targets(actions, n_classes)
-    averages = np.eye(n_classes)[actions] / np.bincount(actions)
-    separations = []
-    for similarity in (gram, (mirrored - mean) * scale @ descriptors.T):
-        influence = np.einsum("ij,ij->i", similarity, inverse) / np.diag(inverse)
-        means = averages.T @ (similarity @ coefficients - influence[:, None] * coefficients)
-        leads = np.diag(means)[:, None] - means
-        separations.append(leads + leads.T)
-    plain, in_mirror = separations
-    return (in_mirror >= 0.5 * np.abs(plain)).all(axis=1)

@@ -1,108 +1,101 @@
-"""From the engine's steps to intervals, for recordings and streams alike."""
+"""From moments to intervals, for recordings and streams alike."""
 
 from collections import deque
 from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_matrix
 
-from skaction.motion._engine import Step
-from skaction.motion._explain import step_counts
-from skaction.timeline._gate import Gate
+from skaction.timeline._alarms import AlarmFilter
 from skaction.timeline._hmm import Viterbi, build_chain
 from skaction.timeline._interval import Interval
+from skaction.timeline._observers import Moment, Observer
 
-# A frame is idle below this share of the quietest action's motion energy.
-_IDLE_SHARE = 0.03
 # Log likelihoods per second: of an action while nothing moves, of idle time while something
 # does, and the weight and the cap of the classifier's log odds between actions.
 _PAUSE, _IGNORE, _ODDS, _MAX_ODDS = -20.0, -30.0, 4.0, 5.0
 _MAX_LAG = 10.0  # Seconds after which a step is settled, whatever may follow.
 _BEAM = 40.0
 
-#: An interval, with its counts (1, n_cells) and the index of its class.
-Found = tuple[Interval, csr_matrix, int]
+
+class Detection(NamedTuple):
+    """An interval, with the sum of its moments' summaries and the index of its class."""
+
+    interval: Interval
+    summary: csr_matrix
+    action: int
 
 
 @dataclass(frozen=True, eq=False)
-class Script:
+class Expectations:
     """What is expected of a timeline. Idle time is the last of the actions."""
 
     classes: np.ndarray  # Index of each action but the last among the classifier's classes.
     durations: np.ndarray  # Mean seconds.
     stages: np.ndarray
     transitions: np.ndarray
-    gate: Gate | None = None
+    alarm_filter: AlarmFilter | None = None
 
 
 class Decoder:
-    """Smooth steps with a hidden Markov model, and give out each interval once it is settled.
+    """Smooth moments with a hidden Markov model, and give out each interval once it is settled."""
 
-    Attributes
-    ----------
-    probabilities : ndarray of shape (n_classes,)
-        From the latest step.
-    is_moving : bool
-        Whether that step had enough motion for an action.
-    """
-
-    def __init__(self, classifier: Any, script: Script, period: float, video: str | None) -> None:
-        self._classifier, self._script = classifier, script
-        self._period, self._video = period, video
-        self.probabilities, self.is_moving = classifier.class_prior_.copy(), False
-        self._idle = len(script.classes)
+    def __init__(self, observer: Observer, expected: Expectations, video: str | None) -> None:
+        self._observer, self._expected, self._video = observer, expected, video
+        self._period = period = observer.settings.period
+        self._idle = len(expected.classes)
         self._actions, transitions = build_chain(
-            script.durations / period, script.stages, script.transitions
+            expected.durations / period, expected.stages, expected.transitions
         )
         # A recording may begin at any stage of an action.
         start = np.where(self._actions == self._idle, 0, np.log(1 / len(self._actions)))
         self._viterbi = Viterbi(start, transitions, max(round(_MAX_LAG / period), 1), _BEAM)
-        activities = classifier.activity_[script.classes]
-        self._least_activity = _IDLE_SHARE * min(activities[activities > 0], default=0)
-        self._pending: deque[tuple[float, csr_matrix]] = deque()
-        self._action = self._idle
-        self._since: float | None = None
-        self._counts = np.zeros(len(classifier.cell_weights_), np.float32)
+        self._least_activity = observer.least_activity(expected.classes)
+        self._pending: deque[Moment] = deque()
+        self._action, self._since = self._idle, 0.0
+        self._summary = np.zeros(0, np.float32)
 
-    def push(self, step: Step, origin: float) -> list[Found]:
-        """Take a step of a video that began at `origin`, and return the intervals it settles."""
-        counts = step_counts(self._classifier, step)
-        self.probabilities = self._classifier._probabilities(self._classifier._evidence(counts))[0]
-        self.is_moving = step.activity > self._least_activity
+    def is_moving(self, moment: Moment) -> bool:
+        """Tell whether a moment has enough motion for an action."""
+        return moment.activity > self._least_activity
+
+    def push(self, moment: Moment) -> list[Detection]:
+        """Take the next moment, and return the intervals that it settles."""
         emission = np.append(np.full(self._idle, _PAUSE), 0)
-        if self.is_moving:
-            odds = self.probabilities / self.probabilities.max()
+        if self.is_moving(moment):
+            odds = moment.probabilities / moment.probabilities.max()
             scores = _ODDS * np.log(np.maximum(odds, np.exp(-_MAX_ODDS)))
-            background = np.delete(scores, self._script.classes)
-            emission = np.append(scores[self._script.classes], background.max(initial=_IGNORE))
-        is_first = self._since is None and not self._pending
-        self._pending.append((origin + (not is_first) * (step.seconds - self._period / 2), counts))
+            background = np.delete(scores, self._expected.classes)
+            emission = np.append(scores[self._expected.classes], background.max(initial=_IGNORE))
+        self._pending.append(moment)
         return self._settle(self._viterbi.push(self._period * emission[self._actions]))
 
-    def flush(self, end: float) -> list[Found]:
+    def flush(self, end: float) -> list[Detection]:
         """Return the remaining intervals of a video that ends at `end`."""
         return self._settle(self._viterbi.flush()) + self._close(end)
 
-    def _settle(self, states: list[int]) -> list[Found]:
+    def _settle(self, states: list[int]) -> list[Detection]:
         found = []
         for action in self._actions[states]:
-            start, counts = self._pending.popleft()
-            if action != self._action or self._since is None:
-                found += self._close(start)
-                self._action, self._since = action, start
+            moment = self._pending.popleft()
+            if action != self._action:
+                found += self._close(moment.start)
+                self._action, self._since = action, moment.start
+                self._summary = np.zeros(moment.summary.shape[1], np.float32)
             if action != self._idle:
-                self._counts[counts.indices] += counts.data
+                self._summary[moment.summary.indices] += moment.summary.data
         return found
 
-    def _close(self, stop: float) -> list[Found]:
+    def _close(self, stop: float) -> list[Detection]:
         """Judge the current interval as a whole, as `predict` judges a clip."""
-        if self._action == self._idle or self._since is None:
+        if self._action == self._idle:
             return []
-        counts, k = csr_matrix(self._counts[None]), self._script.classes[self._action]
-        self._counts[:] = 0
-        if self._script.gate and not self._script.gate.admits(counts, k):
+        summary, action = csr_matrix(self._summary[None]), self._expected.classes[self._action]
+        alarm_filter = self._expected.alarm_filter
+        if alarm_filter is not None and not alarm_filter.admits(summary, action):
             return []
-        label = self._classifier.classes_.tolist()[k]
-        score = float(self._classifier._probabilities(self._classifier._evidence(counts))[0, k])
-        return [(Interval(self._video, float(self._since), float(stop), label, score), counts, k)]
+        label = self._observer.classes.tolist()[action]
+        score = float(self._observer.judge(summary)[action])
+        interval = Interval(self._video, float(self._since), float(stop), label, score)
+        return [Detection(interval, summary, action)]

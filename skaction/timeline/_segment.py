@@ -1,27 +1,25 @@
 """Code a long recording with a model trained on clips."""
 
-import zlib
 from collections.abc import Iterable, Iterator
-from copy import copy
 from dataclasses import replace
 from itertools import pairwise
 from numbers import Real
-from typing import Any
+from typing import Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils import check_scalar
 
-from skaction._model import unwrap
-from skaction._parallel import progress, single_blas_thread
+from skaction._parallel import single_blas_thread
+from skaction._state import State, Storable, StoredState
+from skaction._types import ClipLike, ClipsLike
 from skaction.io import Clip, DamagedVideoError, check_clips
 from skaction.io._samples import naming_file, naming_sample, source_path
 from skaction.io._validation import MIN_SIDE, check_clip
-from skaction.motion._engine import Engine, Settings
-from skaction.motion._explain import fitted_settings
-from skaction.timeline._decoder import Decoder, Found, Script
-from skaction.timeline._gate import fit_gate
+from skaction.timeline._alarms import AlarmFilter, fit_alarm_filter
+from skaction.timeline._decoder import Decoder, Detection, Expectations
 from skaction.timeline._interval import Interval, by_video
+from skaction.timeline._observers import FrameObserver, Observer, Watched, make_observer
 from skaction.timeline._windows import BACKGROUND
 
 # What is assumed before any interval is seen; it counts as one observation.
@@ -31,7 +29,7 @@ _MAX_STAGES = 8
 _SHORTEST_PAUSE = 0.5  # Coded intervals that lie closer follow one another directly.
 
 
-class Segmenter(BaseEstimator):
+class Segmenter(Storable):
     """A video model, with what it takes to code a timeline: durations, order and a threshold.
 
     Pass it to `segment` or `StreamRecognizer` in place of the model, or save it with
@@ -41,8 +39,8 @@ class Segmenter(BaseEstimator):
     Parameters
     ----------
     model : estimator
-        A fitted video Pipeline, also inside a search or calibration wrapper. If it has a class
-        named "background", that class gives no intervals.
+        A fitted classifier of clips, as for `segment`. If it has a class named "background",
+        that class gives no intervals.
     min_duration : float, default=0.3
         Seconds that an action lasts at least, unless the recording cuts it short.
     false_alarms_per_hour : float, default=10.0
@@ -59,6 +57,12 @@ class Segmenter(BaseEstimator):
     threshold_ : float
         The score that an interval needs, on a scale from background (0) to its action (1).
         It is minus infinity if there was no background footage, or it gave few enough alarms.
+    expectations_, model_checksum_ : object
+        All of that as the decoder takes it, and a digest of the model that it belongs to.
+
+    See Also
+    --------
+    segment, StreamRecognizer : Apply it to a recording, or to a live stream.
 
     Examples
     --------
@@ -75,13 +79,19 @@ class Segmenter(BaseEstimator):
     """
 
     def __init__(
-        self, model: Any, *, min_duration: float = 0.3, false_alarms_per_hour: float = 10.0
+        self,
+        model: BaseEstimator,
+        *,
+        min_duration: float = 0.3,
+        false_alarms_per_hour: float = 10.0,
     ) -> None:
         self.model = model
         self.min_duration = min_duration
         self.false_alarms_per_hour = false_alarms_per_hour
 
-    def fit(self, intervals: Iterable[Interval] = (), *, background: Any = None) -> "Segmenter":
+    def fit(
+        self, intervals: Iterable[Interval] = (), *, background: ClipsLike | None = None
+    ) -> Self:
         """Learn from coded intervals, from background footage, or from both.
 
         Parameters
@@ -100,51 +110,86 @@ class Segmenter(BaseEstimator):
         rate = self.false_alarms_per_hour
         if not 0 < check_scalar(rate, "false_alarms_per_hour", Real) < np.inf:
             raise ValueError(f"false_alarms_per_hour must be positive and finite, got {rate}.")
-        settings, classifier = parts_of(self.model)
-        script = _learn_script(classifier.classes_, intervals, self.min_duration, settings)
+        observer = make_observer(self.model)
+        period = observer.settings.period
+        expected = _learn_expectations(observer.classes, intervals, self.min_duration, period)
         if background is not None:
-            alarms: list[Found] = []
-            hours = 0.0
-            for index, clip in enumerate(check_clips(background, MIN_SIDE)):
-                engine = Engine(settings)
-                with naming_sample(index, clip):
-                    alarms += _decode(engine, classifier, script, clip)
-                hours += engine.n_frames / settings.fps / 3600
-            if len(alarms) > rate * hours:
-                _, counts, classes = zip(*alarms, strict=True)
-                script = replace(script, gate=fit_gate(classifier, counts, classes, rate * hours))
-        self._script, self._checksum = script, _checksum(classifier)
-        self.threshold_ = script.gate.threshold if script.gate else -np.inf
-        self.labels_ = [*classifier.classes_[script.classes].tolist(), None]
-        self.durations_, self.transitions_ = script.durations, script.transitions
+            alarm_filter = self._fit_alarm_filter(observer, expected, background)
+            expected = replace(expected, alarm_filter=alarm_filter)
+        self._set_fitted(observer.classes[expected.classes].tolist(), expected, observer.checksum)
         return self
 
+    def _fit_alarm_filter(
+        self, observer: Observer, expected: Expectations, background: ClipsLike
+    ) -> AlarmFilter | None:
+        if not isinstance(observer, FrameObserver):
+            raise TypeError(
+                "background= needs a Pipeline of MotionEnergyTransformer and "
+                'HistogramBayesClassifier. Train another classifier with a class "background".'
+            )
+        alarms: list[Detection] = []
+        hours = 0.0
+        for index, clip in enumerate(check_clips(background, MIN_SIDE)):
+            watched = Watched()
+            with naming_sample(index, clip):
+                alarms += _decode(observer, expected, clip, watched)
+            hours += (watched.stop - watched.start) / 3600
+        allowed = self.false_alarms_per_hour * hours
+        if len(alarms) <= allowed:
+            return None
+        counts, actions = [alarm.summary for alarm in alarms], [alarm.action for alarm in alarms]
+        return fit_alarm_filter(observer.model, counts, actions, allowed)
 
-def _checksum(classifier: Any) -> int:
-    return zlib.crc32(classifier.cell_weights_.tobytes())
+    def _set_fitted(self, labels: list, expected: Expectations, checksum: int) -> None:
+        self.expectations_, self.model_checksum_ = expected, checksum
+        self.threshold_ = expected.alarm_filter.threshold if expected.alarm_filter else -np.inf
+        self.labels_ = [*labels, None]
+        self.durations_, self.transitions_ = expected.durations, expected.transitions
+
+    def __skaction_state__(self) -> State:
+        if not hasattr(self, "expectations_"):
+            return {}
+        expected = self.expectations_
+        state = {
+            "labels": self.labels_[:-1],
+            "checksum": self.model_checksum_,
+            "classes": expected.classes,
+            "durations": expected.durations,
+            "stages": expected.stages,
+            "transitions": expected.transitions,
+        }
+        if expected.alarm_filter is not None:
+            state.update(expected.alarm_filter.state())
+        return state
+
+    def __skaction_restore__(self, state: StoredState) -> None:
+        labels = state.value("labels", list)
+        n = len(labels) + 1
+        expected = Expectations(
+            classes=state.indices("classes", (len(labels),), len(self.model.classes_)),
+            durations=state.array("durations", (n,), float, low=1e-3),
+            stages=state.array("stages", (n,), np.intp, low=1, high=10_000),
+            transitions=state.array("transitions", (n, n), float, low=0, high=1),
+            alarm_filter=AlarmFilter.restore(state) if "filter.weights" in state else None,
+        )
+        self._set_fitted(labels, expected, state.value("checksum", int))
 
 
-def parts_of(model: Any) -> tuple[Settings, Any]:
-    """Return the engine's settings and the classifier of a video model."""
-    transformer, classifier = unwrap(model, "video")
-    return fitted_settings(transformer, classifier), copy(classifier)  # Safe from a later fit.
-
-
-def prepare(model: Any) -> tuple[Settings, Any, Script]:
-    """Return the settings, the classifier and the script of a Segmenter or a video model."""
+def prepare(model: BaseEstimator) -> tuple[Observer, Expectations]:
+    """Return the observer and the expectations of a Segmenter or a classifier."""
     if not isinstance(model, Segmenter):
         model = Segmenter(model).fit()
-    elif not hasattr(model, "threshold_"):
+    elif not hasattr(model, "expectations_"):
         model = Segmenter(**model.get_params(deep=False)).fit()
-    settings, classifier = parts_of(model.model)
-    if _checksum(classifier) != model._checksum:
+    observer = make_observer(model.model)
+    if observer.checksum != model.model_checksum_:
         raise ValueError("The model was fitted again after the Segmenter. Fit the Segmenter too.")
-    return settings, classifier, model._script
+    return observer, model.expectations_
 
 
-def _learn_script(
-    classes: np.ndarray, intervals: Iterable[Interval], min_duration: float, settings: Settings
-) -> Script:
+def _learn_expectations(
+    classes: np.ndarray, intervals: Iterable[Interval], min_duration: float, period: float
+) -> Expectations:
     kept = np.flatnonzero([label != BACKGROUND for label in classes.tolist()])
     index, idle = {str(label): i for i, label in enumerate(classes[kept].tolist())}, len(kept)
     counts = np.full((idle + 1, idle + 1), (1 - _USUAL_SHARE_TO_IDLE) / max(idle - 1, 1))
@@ -166,37 +211,34 @@ def _learn_script(
 
     durations = np.array([np.mean([*seen, _USUAL_DURATION]) for seen in lengths])
     # With more stages a duration varies less, but it cannot be shorter than their number.
-    stages = np.full(idle + 1, max(round(min_duration / settings.period), 1))
+    stages = np.full(idle + 1, max(round(min_duration / period), 1))
     for action, seen in enumerate(lengths[:idle]):
         if len(seen) >= 3:
             fitting = np.mean(seen) ** 2 / (np.var(seen) + 1e-9)
-            most = min(min(seen) / 2 / settings.period, _MAX_STAGES)
+            most = min(min(seen) / 2 / period, _MAX_STAGES)
             stages[action] = max(stages[action], int(min(fitting, most)))
     stages[idle] = 1
-    durations = np.maximum(durations, 2 * stages * settings.period)
-    return Script(kept, durations, stages, counts / counts.sum(axis=1, keepdims=True))
+    durations = np.maximum(durations, 2 * stages * period)
+    return Expectations(kept, durations, stages, counts / counts.sum(axis=1, keepdims=True))
 
 
 def _decode(
-    engine: Engine, classifier: Any, script: Script, clip: Clip, verbose: int = 0
-) -> Iterator[Found]:
+    observer: Observer, expected: Expectations, clip: Clip, watched: Watched, verbose: int = 0
+) -> Iterator[Detection]:
     """Yield a clip's intervals; before an error, all that were found."""
-    settings, damage = engine.settings, None
-    decoder = Decoder(classifier, script, settings.period, source_path(clip))
-    reader = settings.read(clip)
+    decoder, damage = Decoder(observer, expected, source_path(clip)), None
     with naming_file(clip), single_blas_thread():
         try:
-            for step in engine.run(progress(reader, verbose, "Frames")):
-                yield from decoder.push(step, reader.start)
+            for moment in observer.moments(clip, watched, verbose):
+                yield from decoder.push(moment)
         except DamagedVideoError as error:
             damage = error
-        if engine.n_frames:
-            yield from decoder.flush(reader.start + engine.n_frames / settings.fps)
+        yield from decoder.flush(watched.stop)
         if damage:
             raise damage
 
 
-def segment(model: Any, video: Any, *, verbose: int = 0) -> list[Interval]:
+def segment(model: BaseEstimator, video: ClipLike, *, verbose: int = 0) -> list[Interval]:
     """Find the actions in a recording of any length, in constant memory.
 
     A hidden Markov model smooths the evidence of each frame. Each stretch is then scored as a
@@ -205,7 +247,9 @@ def segment(model: Any, video: Any, *, verbose: int = 0) -> list[Interval]:
     Parameters
     ----------
     model : estimator or Segmenter
-        A fitted video Pipeline, or a `Segmenter` around one.
+        A fitted classifier of clips, or a `Segmenter` around one. The video Pipeline, also
+        inside a search or calibration wrapper, judges each frame in one pass. Any other is
+        asked about two seconds around every half second in which something moves.
     video : str, Path, ndarray or Clip
         The recording.
     verbose : int, default=0
@@ -232,13 +276,13 @@ def segment(model: Any, video: Any, *, verbose: int = 0) -> list[Interval]:
     >>> segment(model.fit(gestures.data, gestures.target), recording.video)[0].label
     'zoom in'
     """
-    settings, classifier, script = prepare(model)
+    observer, expected = prepare(model)
     with naming_file(video):
         clip = check_clip(video, MIN_SIDE)
     intervals = []
     try:
-        for interval, *_ in _decode(Engine(settings), classifier, script, clip, verbose):
-            intervals.append(interval)
+        for detection in _decode(observer, expected, clip, Watched(), verbose):
+            intervals.append(detection.interval)
     except DamagedVideoError as error:
         error.intervals = intervals
         error.add_note(f"The {len(intervals)} intervals before it are in the error's `intervals`.")

@@ -1,15 +1,16 @@
 """Recognise actions in frames as they arrive."""
 
-from typing import Any
-
-import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
 
 from skaction._parallel import single_blas_thread
 from skaction.io import FrameConverter, Resampler
 from skaction.io._validation import MIN_SIDE
-from skaction.motion._engine import Engine
+from skaction.motion._engine import Engine, Step
+from skaction.timeline._clock import StreamClock
 from skaction.timeline._decoder import Decoder
 from skaction.timeline._interval import Interval
+from skaction.timeline._observers import FrameObserver, moment_start
 from skaction.timeline._segment import prepare
 
 
@@ -38,6 +39,10 @@ class StreamRecognizer:
     is_moving : bool
         Whether there was enough motion for an action at that time.
 
+    See Also
+    --------
+    segment : The same for a recording.
+
     Examples
     --------
     >>> from sklearn.pipeline import make_pipeline
@@ -53,27 +58,32 @@ class StreamRecognizer:
     zoom in
     """
 
-    def __init__(self, model: Any, *, box: tuple[float, float, float, float] | None = None) -> None:
-        self._settings, self._classifier, self._script = prepare(model)
-        self._box, self.classes = box, self._classifier.classes_
+    def __init__(
+        self, model: BaseEstimator, *, box: tuple[float, float, float, float] | None = None
+    ) -> None:
+        observer, self._expected = prepare(model)
+        if not isinstance(observer, FrameObserver):
+            raise TypeError(
+                "A stream needs a Pipeline of MotionEnergyTransformer and "
+                "HistogramBayesClassifier, which can judge a frame at a time."
+            )
+        self._observer, self._settings = observer, observer.settings
+        self._box, self.classes = box, observer.classes
         self._reset()
 
     def _reset(self) -> None:
-        settings = self._settings
-        self._convert = FrameConverter(settings.frame_size, self._box, min_side=MIN_SIDE)
-        self._resampler, self._engine = Resampler(settings.fps), Engine(settings)
-        self._decoder = Decoder(self._classifier, self._script, settings.period, None)
+        self._convert = FrameConverter(self._settings.frame_size, self._box, min_side=MIN_SIDE)
+        self._clock = StreamClock()
+        self._start_afresh()
+
+    def _start_afresh(self) -> None:
+        self._resampler, self._engine = Resampler(self._settings.fps), Engine(self._settings)
+        self._decoder = Decoder(self._observer, self._expected, None)
+        self.probabilities = self._observer.model.scorer.priors.copy()
         self.time: float | None = None
+        self.is_moving = False
 
-    @property
-    def probabilities(self) -> np.ndarray:
-        return self._decoder.probabilities
-
-    @property
-    def is_moving(self) -> bool:
-        return self._decoder.is_moving
-
-    def push(self, frame: Any, timestamp: float) -> list[Interval]:
+    def push(self, frame: ArrayLike, timestamp: float) -> list[Interval]:
         """Take the next frame. One that is refused leaves the recognizer as it was.
 
         Parameters
@@ -81,24 +91,41 @@ class StreamRecognizer:
         frame : ndarray of shape (height, width[, channels])
             Grey or RGB; `uint8`, or floats in 0..1. It is copied, so its buffer may be reused.
         timestamp : float
-            Seconds on any clock, increasing at any rate.
+            Seconds on any clock, increasing at any rate. A frame more than a second ahead waits
+            for the next, which shows whether its timestamp was wrong or the stream has paused.
+            One that is behind is refused; if the next goes on from it, the clock was set back.
+            After a pause or a new clock, open events end and the stream starts afresh.
 
         Returns
         -------
         list of Interval
             The events that this frame completes, on the same clock. Mostly there are none.
         """
-        frames = self._resampler.push(self._convert(frame), float(timestamp))
-        return self._decode([step for frame in frames for step in self._engine.push(frame)])
+        events = []
+        for arrival in self._clock.settle(self._convert(frame), float(timestamp)):
+            if arrival.starts_afresh:
+                events += self._finish()
+                self._start_afresh()
+            for pixels in self._resampler.push(arrival.frame, arrival.timestamp):
+                events += self._decode(self._engine.push(pixels))
+        return events
 
-    def _decode(self, steps: list) -> list[Interval]:
+    def _decode(self, steps: list[Step]) -> list[Interval]:
         events: list[Interval] = []
         origin = self._resampler.start or 0.0
         for step in steps:
             with single_blas_thread():
-                events += [found[0] for found in self._decoder.push(step, origin)]
-            self.time = origin + step.seconds
+                start = moment_start(step, self._settings, origin, is_first=self.time is None)
+                moment = self._observer.moment(start, step)
+                events += [found.interval for found in self._decoder.push(moment)]
+            self.time, self.probabilities = origin + step.seconds, moment.probabilities
+            self.is_moving = self._decoder.is_moving(moment)
         return events
+
+    def _finish(self) -> list[Interval]:
+        events = self._decode(self._engine.flush())
+        end = (self._resampler.start or 0.0) + self._engine.n_frames / self._settings.fps
+        return events + [found.interval for found in self._decoder.flush(end)]
 
     def flush(self) -> list[Interval]:
         """End the stream, and get ready for another.
@@ -108,8 +135,6 @@ class StreamRecognizer:
         list of Interval
             The events that were still open.
         """
-        events = self._decode(self._engine.flush())
-        end = (self._resampler.start or 0.0) + self._engine.n_frames / self._settings.fps
-        events += [found[0] for found in self._decoder.flush(end)]
+        events = self._finish()
         self._reset()
         return events

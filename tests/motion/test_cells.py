@@ -2,11 +2,10 @@ from collections import Counter
 
 import numpy as np
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.sparse import csr_matrix
 
-from skaction.motion import _histograms
 from skaction.motion._cells import Forest, Grid, _grow_tree
-from skaction.motion._histograms import back_off, normalise, regress, tally
+from skaction.motion._counts import Histograms, normalise, tally
+from skaction.motion._scorer import back_off
 
 
 def test_a_tree_splits_its_widest_candidate_at_the_mean():
@@ -79,26 +78,12 @@ def test_tally_and_normalise_equal_their_dense_forms():
     assert_allclose(normalise(counts, "mean").toarray().sum(axis=1), [0, 1, 0, 1, 0], rtol=1e-5)
 
 
-def test_left_out_scores_equal_refitting_without_each_clip():
+def test_histograms_are_rows_of_several_matrices():
     rng = np.random.default_rng(0)
-    X, targets = rng.random((14, 30)), rng.standard_normal((14, 2))
-    clips = np.r_[np.arange(9), 0, 2, 4, 6, 8]
-    weights, left_out = regress(csr_matrix(X), targets, clips, 0.5)
-    penalty = 0.5 * X.var(axis=0).sum() * np.eye(30)
-
-    def refit(kept):
-        return np.linalg.solve(X[kept].T @ X[kept] + penalty, X[kept].T @ targets[kept])
-
-    assert_allclose(weights, refit(clips >= 0), atol=1e-4)
-    assert_allclose(
-        left_out, [x @ refit(clips != c) for x, c in zip(X, clips, strict=True)], atol=1e-4
-    )
-
-
-def test_blocks_of_many_rows_approximate_one_model(monkeypatch):
-    rng = np.random.default_rng(0)
-    X, true = rng.standard_normal((300, 5)), rng.standard_normal((5, 2))
-    monkeypatch.setattr(_histograms, "_MAX_BLOCK", 64)
-    weights, left_out = regress(csr_matrix(X), X @ true, np.arange(300))
-    assert_allclose(weights, true, atol=0.02)
-    assert_allclose(left_out, X @ true, atol=0.05)
+    counts = tally(rng.integers(20, size=(3, 1800), dtype=np.int32), 20, [3] * 600)
+    chosen, rows = np.r_[0:300, 305:600:2], np.arange(5, 440)
+    dense, coefficients = normalise(counts).toarray()[chosen], rng.normal(size=(len(chosen), 2))
+    histograms = Histograms([counts[:300], counts[300:]], chosen)
+    assert_allclose(histograms.gram(rows), dense[rows] @ dense[rows].T, atol=1e-5)
+    expected = dense[rows] @ dense.T @ coefficients
+    assert_allclose(histograms.predict(rows, coefficients), expected, atol=1e-3)

@@ -1,12 +1,13 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.special import expit, softmax
 from sklearn.base import clone
 from sklearn.metrics import log_loss
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 
-from skaction import HistogramBayesClassifier, MotionEnergyTransformer, MotionHistogram
+from skaction import Clip, HistogramBayesClassifier, MotionEnergyTransformer, MotionHistogram
 from skaction.datasets import make_gestures, make_walking
 
 PAPER = {"cells": "grid", "pooling": "mean"}
@@ -27,7 +28,7 @@ def walking():
 @pytest.mark.parametrize("cells", ["trees", "grid"])
 @pytest.mark.parametrize("pooling", ["ridge", "mean"])
 def test_ragged_bags_are_learned(cells, pooling):
-    classifier = HistogramBayesClassifier(cells=cells, pooling=pooling, depth=5, random_state=0)
+    classifier = HistogramBayesClassifier(cells=cells, pooling=pooling, depth=7, random_state=0)
     assert classifier.fit(*make_bags(60, gap=1)).score(*make_bags(seed=1, gap=1)) > 0.8
 
 
@@ -49,7 +50,74 @@ def test_empty_bags_fit_and_get_the_priors(parameters):
     empty = np.empty((0, 4))
     classifier = HistogramBayesClassifier(priors=[0.2, 0.5, 0.3], **parameters)
     assert_allclose(classifier.fit(X, y).predict_proba([empty]), [[0.2, 0.5, 0.3]])
-    assert_allclose(classifier.fit([empty] * 30, y).predict_proba(X[1:2]), [[0.2, 0.5, 0.3]], 1e-5)
+
+
+@pytest.mark.parametrize("parameters", [{}, PAPER])
+def test_training_that_cannot_work_is_refused(parameters):
+    X, y = make_bags()
+    classifier = HistogramBayesClassifier(**parameters)
+    with pytest.raises(ValueError, match="Nothing moves in any of the 30 clips"):
+        classifier.fit([np.empty((0, 4))] * 30, y)
+    with pytest.raises(ValueError, match=r"30 of 30 samples are identical.*samples 0 and 2"):
+        classifier.fit(X[:2] * 15, y)
+    with pytest.raises(ValueError, match="Nothing moves"):
+        classifier.partial_fit([np.empty((0, 4))], [0], classes=[0, 1, 2])
+    with pytest.raises(ValueError, match="points that differ"):
+        classifier.partial_fit(X[0][:1], [0], classes=[0, 1, 2])
+    assert classifier.partial_fit([*X, X[0]], [*y, 1], classes=[0, 1, 2]).class_count_.sum() == 31
+
+
+def test_a_rare_class_does_not_cost_the_common_one_its_recall():
+    rng = np.random.default_rng(0)
+    kinds = 1.5 * rng.standard_normal((10, 4))
+
+    def draw(numbers):
+        return [rng.normal(kinds[k] + 0.2 * rng.standard_normal(4), size=(200, 4)) for k in numbers]
+
+    train, test = np.r_[0, 0, 0, np.arange(1, 10).repeat(6)], np.arange(10).repeat(10)
+    classifier = HistogramBayesClassifier(depth=6, random_state=0).fit(draw(train), train == 0)
+    predicted = classifier.predict(draw(test))
+    assert predicted[test == 0].mean() >= 0.9
+    assert predicted[test != 0].mean() <= 0.05
+
+
+def test_groups_make_the_probabilities_honest_about_a_stranger():
+    """Each person has a habit of their own for each label, which says nothing of anyone else."""
+    rng = np.random.default_rng(0)
+    habits = 2 * rng.standard_normal((60, 6))
+    X = [rng.normal(habit, size=(40, 6)) for habit in habits.repeat(5, axis=0)]
+    y, people = np.arange(300) // 5 % 2, np.arange(300) // 10
+    classifier = HistogramBayesClassifier(depth=6, random_state=0)
+    naive = classifier.fit(X[:200], y[:200]).predict_proba(X[200:])
+    honest = classifier.fit(X[:200], y[:200], groups=people[:200]).predict_proba(X[200:])
+    assert honest.max(axis=1).mean() < 0.65 < 0.75 < naive.max(axis=1).mean()
+
+
+def test_the_windows_of_one_interval_are_left_out_together(gestures):
+    first, second = gestures.data[:2]
+    X = [Clip(first, 0, 0.5), Clip(first, 0.5, 1), Clip(first, 1.3), Clip(second, 0.5, 1)]
+    X += [Clip(second, 1, 1.5)]
+    fields = MotionEnergyTransformer().transform(X)
+    classifier = HistogramBayesClassifier().fit(fields, list("aaaab"))
+    assert classifier.training_clips_.intervals.tolist() == [0, 0, 2, 3, 4]
+
+
+@pytest.mark.parametrize("parameters", [{}, PAPER])
+def test_a_clip_without_weight_has_no_say(parameters):
+    X, y = make_bags(gap=2)
+    X, y, is_wrong = X + X[:9] * 3, np.r_[y, (y[:9].tolist() * 3)], np.arange(57) >= 30
+    y[is_wrong] = (y[is_wrong] + 1) % 3
+    classifier = HistogramBayesClassifier(random_state=0, **parameters)
+    assert classifier.fit(X, y).score(X[:9], y[:9]) < 0.8
+    assert classifier.fit(X, y, sample_weight=~is_wrong).score(X[:9], y[:9]) == 1
+
+
+def test_the_decision_function_gives_the_logits():
+    X, y = make_bags()
+    classifier = HistogramBayesClassifier().fit(X, y)
+    assert_allclose(softmax(classifier.decision_function(X), axis=1), classifier.predict_proba(X))
+    classifier.fit(X, y == 0)
+    assert_allclose(expit(classifier.decision_function(X)), classifier.predict_proba(X)[:, 1])
 
 
 @pytest.mark.parametrize("parameters", [{}, PAPER])
@@ -104,6 +172,7 @@ def test_mirroring_follows_the_labels(walking):
     swapped = HistogramBayesClassifier(mirror={"left": "right"}).fit(X[:16], y[:16])
     assert swapped.mirrored_classes_.tolist() == [0, 1, 3, 2]
     assert swapped.score(X[16:], y[16:]) == 1
+    assert HistogramBayesClassifier(mirror={}).fit(X, y).mirrored_classes_.tolist() == [0, 1, 2, 3]
     merged = HistogramBayesClassifier(mirror=True).fit(X[:16], y[:16])
     assert_allclose(*merged.predict_proba(X[18:19])[0, 2:], atol=0.35)
     with pytest.raises(ValueError, match="mirror pairs 'up'"):
@@ -132,7 +201,7 @@ def test_motion_histogram_has_the_classifiers_cells(walking):
     classifier = HistogramBayesClassifier(random_state=0).fit(X[:16], y[:16])
     rows = histogram.transform(X)
     assert_allclose(np.linalg.norm(rows, axis=1), 1, rtol=1e-4)
-    odds = np.exp(rows @ classifier.cell_weights_)
+    odds = np.exp(rows @ classifier.cell_weights_ + classifier.intercept_)
     assert_allclose(odds / odds.sum(axis=1, keepdims=True), classifier.predict_proba(X), atol=1e-4)
     assert len(histogram.get_feature_names_out()) == rows.shape[1]
     assert KNeighborsClassifier(1).fit(rows[:16], y[:16]).score(rows[16:], y[16:]) == 1

@@ -5,6 +5,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from skaction import Clip, MotionEnergyTransformer
 from skaction.motion import _points
+from skaction.motion._context import make_layout
 from skaction.motion._engine import Engine
 from skaction.motion._triads import BOUNDED, MOVING, RATIO
 
@@ -93,14 +94,14 @@ def test_the_papers_columns_are_named_and_signed():
 @pytest.mark.parametrize("measure", ["energy", "ratio"])
 def test_the_mirror_map_gives_the_measures_of_the_mirrored_clip(gestures, measure):
     transformer = MotionEnergyTransformer(
-        measure=measure, context=("space", "time", "shape", "position")
+        measure=measure, context=("space", "time", "shape", "position"), compact=False
     )
     settings, frames = transformer._settings(), gestures.data[1][:24, :, :, 1]
     step, twin = (list(Engine(settings, True).run(f))[-1] for f in (frames, frames[:, :, ::-1]))
     y, x = np.divmod(twin.cells, 32)
     order = np.argsort(32 * y + 31 - x)
     assert len(order) > 20
-    assert_allclose(settings.layout.mirror(step.measures), twin.measures[order], atol=1e-3)
+    assert_allclose(make_layout(settings).mirror(step.measures), twin.measures[order], atol=1e-3)
 
 
 def test_a_long_clip_is_sampled_evenly_within_the_cap():
@@ -162,3 +163,10 @@ def test_bad_clips_are_named(bad, message):
 def test_bad_parameters_are_named(parameters):
     with pytest.raises(ValueError, match=next(iter(parameters))):
         MotionEnergyTransformer(**parameters).fit([moving_square()])
+
+
+def test_a_compact_field_is_the_full_one_rounded():
+    compact, full = field_of(moving_square()), field_of(moving_square(), compact=False)
+    units = compact.layout.units
+    assert_array_equal(compact.measures, np.rint(full.measures / units).clip(-127, 127) * units)
+    assert np.abs(compact.measures - full.measures).max() <= 1 / 32

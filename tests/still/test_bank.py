@@ -6,6 +6,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
 from skaction import LatentPoseClassifier, Person, PoseletActivations, PoseletBank, Skeleton
+from skaction._learn.rows import TrainingRows
 from skaction.inspection import latent_poses
 from skaction.still._whole_image import fit_whole_image
 
@@ -29,7 +30,8 @@ def test_whole_image_vectors_that_are_noise_are_played_down():
     rng, actions = np.random.default_rng(0), np.arange(100) % 2
     descriptors = rng.standard_normal((100, 40), dtype=np.float32)
     descriptors[:, :10] += actions[:, None]
-    model, _ = fit_whole_image("linear", descriptors, [10, 30], actions, np.arange(100), 0.5)
+    rows = TrainingRows.of_samples(actions, 2)
+    model, _ = fit_whole_image("linear", descriptors, [10, 30], rows, rows.folds(5), 0.5)
     assert descriptors[:, :10].var(axis=0).sum() > 0.9
     assert model.scores(np.r_[np.ones(10), np.zeros(30)]).argmax() == 1
 
@@ -133,3 +135,42 @@ def test_joints_of_the_wrong_length_are_refused(stills):
         PoseletBank().fit(stills.data, stills.target, stills.joints[1:])
     with pytest.raises(ValueError, match=r"Sample 79.*\(13, 2\)"):
         PoseletBank().fit(stills.data, stills.target, [*stills.joints[1:], np.zeros((13, 2))])
+
+
+def test_the_poselets_alone_tell_the_actions_apart(stills, new_stills):
+    model = make_model().set_params(latentposeclassifier__potentials=("appearance",))
+    model.fit(stills.data, stills.target, poseletbank__joints=stills.joints)
+    assert model.score(new_stills.data, new_stills.target) > 0.5
+
+
+def test_identical_photos_with_different_labels_are_refused(stills):
+    with pytest.raises(ValueError, match="12 of 12 samples are identical"):
+        PoseletBank().fit([stills.data[0], stills.data[1]] * 6, list("abc") * 4)
+
+
+def test_groups_and_weights_reach_the_cross_fitting(stills):
+    X, y = list(stills.data[:20]) * 2, np.tile(np.random.default_rng(0).permutation(20) % 4, 2)
+    bank = PoseletBank(mirror=False, random_state=0)
+
+    def accuracy(**metadata):
+        responses = bank.fit_transform(X, y, **metadata)[:20]
+        return np.mean([r.action_scores.argmax() for r in responses] == y[:20])
+
+    assert accuracy() > 0.8
+    assert accuracy(groups=np.arange(40) % 20) < 0.5
+    assert accuracy(sample_weight=np.arange(40) < 20) < 0.5
+
+
+def test_an_object_with_some_members_of_features_will_do(stills):
+    class Thumbnails:
+        size = (24, 32)
+
+        def fit(self, images, random_state):
+            self.mean = np.mean(images)
+
+        def describe(self, image):
+            return image[::4, ::4] - self.mean, [image.mean(axis=0)]
+
+    bank = PoseletBank(Thumbnails()).fit(stills.data[:20], stills.target[:20])
+    assert bank.layout_.grid == (8, 6)
+    assert not hasattr(bank.features, "mean")

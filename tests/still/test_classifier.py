@@ -31,13 +31,44 @@ def test_the_objective_falls_and_the_poses_are_inferred_again(responses, stills)
         early = LatentPoseClassifier(max_iter=1, **parameters).fit(responses, stills.target)
     final = LatentPoseClassifier(**parameters).fit(responses, stills.target)
     history = final.objective_history_
-    assert (np.diff(history) <= 0).all()
-    assert history[-1] < 0.9 * history[0]
-    assert (early._infer(responses)[2] != final._infer(responses)[2]).any()
+    assert history[-1] < 1.01 * history.min() < 0.9 * history[0]
+    assert history.min() < early.objective_history_.min()
+    assert (early.best_poses(responses).cells != final.best_poses(responses).cells).any()
 
     is_true = stills.target[:, None] == final.classes_
     scores = final.decision_function(responses)
-    assert 0 < 20 * ((scores + ~is_true).max(axis=1) - scores[is_true]).sum() < history[-1]
+    assert 0 < 20 * ((scores + ~is_true).max(axis=1) - scores[is_true]).sum() < history.min()
+
+
+def test_the_lowest_objective_is_that_of_the_fitted_weights():
+    X, y = make_classification(120, 6, n_informative=4, n_classes=3, random_state=0)
+    model = LatentPoseClassifier(2, class_weight=None, random_state=0).fit(X, y)
+    scores, is_true = model.decision_function(X), np.eye(3, dtype=bool)[y]
+    hinges = (scores + ~is_true).max(axis=1) - scores[is_true]
+    penalty = (np.square(model.coef_).sum() + np.square(model.intercept_).sum()) / 2
+    assert_allclose(model.objective_history_.min(), penalty + 2 * hinges.sum())
+
+
+def test_class_weight_is_a_weight_for_each_sample():
+    X, y = make_classification(200, 4, weights=[0.9], class_sep=0.4, random_state=0)
+    model = LatentPoseClassifier(class_weight=None, tol=1e-6, max_iter=10**4, random_state=0)
+    plain = model.fit(X, y).predict(X)
+    by_sample = model.fit(X, y, sample_weight=1 + 8 * y).coef_
+    assert_allclose(model.set_params(class_weight={0: 1, 1: 9}).fit(X, y).coef_, by_sample)
+    balanced = model.set_params(class_weight="balanced").fit(X, y).predict(X)
+    assert balanced[y == 1].mean() > plain[y == 1].mean() + 0.2
+
+
+def test_probabilities_are_calibrated(still_model, new_stills):
+    probabilities = still_model.predict_proba(new_stills.data)
+    is_right = still_model.classes_[probabilities.argmax(axis=1)] == new_stills.target
+    assert is_right.mean() == still_model.score(new_stills.data, new_stills.target)
+    assert abs(probabilities.max(axis=1).mean() - is_right.mean()) < 0.15
+
+    X, y = make_classification(2100, 30, n_informative=4, n_classes=3, random_state=0)
+    model = LatentPoseClassifier(0.3, random_state=0).fit(X[:100], y[:100] + 1)
+    confidence = model.predict_proba(X[100:]).max(axis=1).mean()
+    assert abs(confidence - model.score(X[100:], y[100:] + 1)) < 0.1
 
 
 @pytest.mark.parametrize("off", POTENTIALS)

@@ -8,10 +8,10 @@ from scipy.linalg import sqrtm
 from scipy.ndimage import correlate
 from sklearn.svm import LinearSVC
 
-from skaction._linear import linear_svms
-from skaction.still import _patches
+from skaction._learn.svm import linear_svms
+from skaction.features import _patches
+from skaction.features._pooling import as_words, matrix_roots, word_residuals
 from skaction.still._detectors import score_maps, windows
-from skaction.still._pooling import as_words, matrix_roots, word_residuals
 
 
 @pytest.fixture

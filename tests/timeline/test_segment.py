@@ -3,11 +3,13 @@ import pytest
 from media import write_video
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
+from sklearn.ensemble import VotingClassifier
 
 from skaction import Clip, load_model, save_model
 from skaction.datasets import make_recording
 from skaction.inspection import frame_probabilities
 from skaction.io import DamagedVideoError
+from skaction.motion._engine import Engine
 from skaction.timeline import (
     Interval,
     Segmenter,
@@ -140,3 +142,47 @@ def test_an_uneven_stream_gives_prompt_events_and_survives_bad_frames(video_mode
     events += [event.label for event in recognizer.flush()]
     assert events == [interval.label for interval in recording.intervals]
     assert recognizer.flush() == recognizer.push(recording.video[0], 0) == []
+
+
+@pytest.mark.parametrize("voting", ["soft", "hard"])
+def test_any_classifier_of_clips_can_segment(video_model, gestures, recording, voting):
+    model = VotingClassifier([("only", video_model)], voting=voting)
+    found = segment(model.fit(gestures.data, gestures.target), recording.video)
+    score = score_intervals(recording.intervals, found)
+    assert score.f1 == 1
+    assert score.onset_error < 0.3
+    with pytest.raises(TypeError, match="A stream needs"):
+        StreamRecognizer(model)
+
+
+def run_stream(model, frames, times):
+    recognizer, events, n_refused = StreamRecognizer(model), [], 0
+    for frame, timestamp in zip(frames, times, strict=True):
+        try:
+            events += recognizer.push(frame, timestamp)
+        except ValueError:
+            n_refused += 1
+    return events + recognizer.flush(), n_refused
+
+
+@pytest.mark.parametrize("error", [2, 3000, 1e9])
+def test_one_wrong_timestamp_changes_nothing(video_model, recording, error):
+    times = recording.times.copy()
+    times[round(25 * recording.intervals[1].start) + 10] += error
+    events, n_refused = run_stream(video_model, recording.video, times)
+    assert (events, n_refused) == (segment(video_model, recording.video), 0)
+
+
+@pytest.mark.parametrize("jump", [3000, 1e9, -500])
+def test_a_stream_starts_afresh_after_a_pause_or_a_new_clock(
+    video_model, recording, jump, monkeypatch
+):
+    pushed, push = [], Engine.push
+    monkeypatch.setattr(Engine, "push", lambda *args: pushed.append(1) or push(*args))
+    moment = recording.intervals[2].stop + 0.3
+    times = recording.times + jump * (recording.times > moment)
+    events, n_refused = run_stream(video_model, recording.video, times)
+    assert [event.label for event in events] == [i.label for i in recording.intervals]
+    assert_allclose(events[-1].start - jump, recording.intervals[-1].start, atol=0.3)
+    assert n_refused == (jump < 0)
+    assert len(pushed) <= len(times)

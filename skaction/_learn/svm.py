@@ -1,4 +1,4 @@
-"""Small linear algebra that several steps share."""
+"""Many linear SVMs on the same rows."""
 
 import numpy as np
 
@@ -6,34 +6,9 @@ _MAX_SVM_STEPS = 100
 _SVM_TOLERANCE = 5e-3
 
 
-def principal_axes(rows: np.ndarray, n_axes: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return the mean, the leading axes (d, n_axes) and their variances, which are positive."""
-    mean = rows.mean(axis=0, dtype=np.float64).astype(np.float32)
-    centred = rows - mean
-    variances, axes = np.linalg.eigh((centred.T @ centred).astype(float) / len(rows))
-    variances = np.maximum(variances[::-1][:n_axes], 1e-6 * variances[-1] + 1e-12)
-    return mean, axes[:, ::-1][:, :n_axes].astype(np.float32), variances.astype(np.float32)
-
-
-def k_means(rows: np.ndarray, k: int, rng: np.random.Generator, n_iter: int = 15) -> tuple:
-    """Return at most `k` centres and each row's centre, by Lloyd's algorithm from k-means++.
-
-    scikit-learn's `KMeans` sums in an order that depends on its OpenMP threads, and a
-    seed must give the same poselets on any number of cores.
-    """
-    from sklearn.cluster import kmeans_plusplus
-
-    seed = int(rng.integers(2**31))
-    centres = kmeans_plusplus(rows, min(k, len(rows)), random_state=seed, n_local_trials=1)[0]
-    for _ in range(n_iter):
-        labels = (rows @ centres.T - 0.5 * np.square(centres).sum(axis=1)).argmax(axis=1)
-        counts = np.bincount(labels, minlength=len(centres))
-        sums = np.column_stack([np.bincount(labels, column, len(centres)) for column in rows.T])
-        centres[counts > 0] = sums[counts > 0] / counts[counts > 0, None]
-    return centres, labels
-
-
-def linear_svms(rows: np.ndarray, signs: np.ndarray, costs: np.ndarray) -> tuple:
+def linear_svms(
+    rows: np.ndarray, signs: np.ndarray, costs: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """Train one linear SVM per column of `signs` and `costs`, all on the same rows.
 
     Each minimises ``|w|^2 / 2 + sum_i cost_i max(0, 1 - sign_i (w x_i + b))^2``, with

@@ -1,19 +1,20 @@
 """The default features: learned colour patches, gradients and colours. Nothing to download."""
 
+from collections.abc import Callable, Sequence
 from numbers import Integral
-from typing import Any
+from typing import Self
 
 import numpy as np
 from numpy import float32, uintp
-from sklearn.base import BaseEstimator
 from sklearn.utils import check_scalar
 from sklearn.utils.validation import check_is_fitted
 
 from skaction._kernel import kernel
-from skaction._linear import k_means, principal_axes
-from skaction.still._features import DEFAULT_SIZE, Description
-from skaction.still._hog import cell_histograms
-from skaction.still._pooling import as_words, second_moments, word_residuals
+from skaction._learn.unsupervised import k_means, principal_axes
+from skaction._state import State, StoredState
+from skaction.features._base import DEFAULT_SIZE, Description, Features
+from skaction.features._hog import cell_histograms
+from skaction.features._pooling import as_words, second_moments, word_residuals
 
 _CELL = 4  # Side in pixels of a local descriptor's cell; the dense map's is twice that.
 _PATCH = 4  # Side of a colour patch. Patches are two pixels apart, four to a cell.
@@ -170,7 +171,7 @@ def _learn_projection(rows: np.ndarray, n_components: int) -> tuple[np.ndarray, 
     return np.ascontiguousarray(axes), mean @ axes
 
 
-class PatchFeatures(BaseEstimator):
+class PatchFeatures(Features):
     """The default features, learned from the training pictures without labels.
 
     Every cell of 4 x 4 pixels has three local descriptors: its *texture*, the rectified
@@ -198,10 +199,19 @@ class PatchFeatures(BaseEstimator):
     colours_ : ndarray of shape (n_colours, 9)
         The vocabulary of colours.
 
+    See Also
+    --------
+    HOGFeatures : Gradients alone.
+    BackboneFeatures : A pretrained network.
+
+    References
+    ----------
+    A. Coates and A. Y. Ng, "Learning feature representations with k-means", 2012.
+
     Examples
     --------
     >>> import numpy as np
-    >>> from skaction.still import PatchFeatures
+    >>> from skaction import PatchFeatures
     >>> images = np.random.default_rng(0).integers(256, size=(2, 120, 80, 3), dtype=np.uint8)
     >>> PatchFeatures().fit(images, random_state=0)(images[0]).shape
     (15, 10, 36)
@@ -220,7 +230,7 @@ class PatchFeatures(BaseEstimator):
         self.n_components = n_components
         self.n_colours = n_colours
 
-    def fit(self, images: Any, random_state: int | None = None) -> "PatchFeatures":
+    def fit(self, images: Sequence[np.ndarray], random_state: int | None = None) -> Self:
         """Learn the dictionary, the principal components and the colours.
 
         Parameters
@@ -243,7 +253,7 @@ class PatchFeatures(BaseEstimator):
         images = [_check_pixels(image) for image in images]
         images += [np.ascontiguousarray(image[:, ::-1]) for image in images]
 
-        def sample(rows_of: Any) -> np.ndarray:
+        def sample(rows_of: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
             n = _MAX_TRAINING_ROWS // len(images) + 1
             blocks = map(rows_of, images)
             return np.concatenate([rows[rng.permutation(len(rows))[:n]] for rows in blocks])
@@ -261,7 +271,7 @@ class PatchFeatures(BaseEstimator):
         )
         colours = colours[: len(colours) : 1 + len(colours) // (40 * self.n_colours)]
         scaled = (colours * self._colour_scale).astype(float32)
-        self.colours_ = as_words(k_means(scaled, self.n_colours, rng, n_iter=8)[0])
+        self.colours_ = as_words(k_means(scaled, self.n_colours, rng, max_iter=8)[0])
         return self
 
     def _textures(self, image: np.ndarray) -> np.ndarray:
@@ -286,16 +296,42 @@ class PatchFeatures(BaseEstimator):
         orientations = dense[..., : 3 * _N_BINS // 2]
         return dense, [texture[0], texture[1:], shape[0], shape[1:], colour, orientations]
 
-    def __call__(self, image: np.ndarray) -> np.ndarray:
-        """Return the map (rows, columns, channels) of an RGB picture."""
-        return self.describe(image)[0]
-
     def orientation_weights(self, template: np.ndarray) -> np.ndarray:
         """Sum a template's weights (rows, columns, channels) for each orientation."""
         return template[..., : 3 * _N_BINS // 2].reshape(*template.shape[:2], 3, -1).sum(axis=2)
 
+    def __skaction_state__(self) -> State:
+        if not hasattr(self, "colours_"):
+            return {}
+        (texture_axes, texture_offset), (shape_axes, shape_offset) = self._projections
+        return {
+            "filters": self.filters_,
+            "filter_bias": self._filter_bias,
+            "texture_axes": texture_axes,
+            "texture_offset": texture_offset,
+            "shape_axes": shape_axes,
+            "shape_offset": shape_offset,
+            "colour_scale": self._colour_scale,
+            "colours": self.colours_,
+        }
 
-def _check_pixels(image: Any) -> np.ndarray:
+    def __skaction_restore__(self, state: StoredState) -> None:
+        self.filters_ = state.array("filters", (3 * _PATCH**2, None), float32)
+        n_filters = self.filters_.shape[1]
+        self._filter_bias = state.array("filter_bias", (n_filters,), float32)
+        n_components = len(state.array("texture_offset", (None,), float32))
+        self._projections = [
+            (
+                state.array(f"{name}_axes", (n_inputs, n_components), float32),
+                state.array(f"{name}_offset", (n_components,), float32),
+            )
+            for name, n_inputs in (("texture", 2 * n_filters), ("shape", 9 * _N_BINS))
+        ]
+        self._colour_scale = state.array("colour_scale", (_N_COLOUR,), float)
+        self.colours_ = state.array("colours", (None, _N_COLOUR + 1), float32)
+
+
+def _check_pixels(image: np.ndarray) -> np.ndarray:
     image = np.require(image, requirements=["C", "W"])
     if image.dtype != np.uint8 or image.shape[2:] != (3,) or min(image.shape[:2]) < 4 * _CELL:
         raise ValueError(

@@ -1,10 +1,10 @@
 """Histograms of oriented gradients (Dalal and Triggs, 2005)."""
 
 from numbers import Integral
-from typing import Any
 
 import numpy as np
 from numpy import float32, uint32, uintp
+from numpy.typing import ArrayLike
 from sklearn.utils import check_scalar
 
 from skaction._kernel import kernel
@@ -172,7 +172,7 @@ def cell_histograms(pixels: np.ndarray, cell: int, n_bins: int, signed: bool) ->
 
 
 def hog(
-    image: Any,
+    image: ArrayLike,
     *,
     orientations: int = 9,
     cell_size: int = 8,
@@ -203,6 +203,14 @@ def hog(
     -------
     ndarray of shape (n_block_rows, n_block_columns, block_size**2 * orientations)
         `float32`. The last axis runs over a block's rows, its columns and the orientations.
+
+    See Also
+    --------
+    HOGFeatures : The same, as features for an estimator.
+
+    References
+    ----------
+    N. Dalal and B. Triggs, "Histograms of oriented gradients for human detection", CVPR 2005.
 
     Examples
     --------

@@ -1,0 +1,74 @@
+"""What timelines and inspection may ask of a fitted video model."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import csr_matrix
+from sklearn.base import BaseEstimator
+
+from skaction._model import Steps, find_steps
+from skaction._types import ClipLike
+from skaction.io import Clip
+from skaction.io._validation import MIN_SIDE, check_clip
+from skaction.motion._cells import Cells
+from skaction.motion._classifier import HistogramBayesClassifier
+from skaction.motion._context import make_layout
+from skaction.motion._counts import tally
+from skaction.motion._engine import Step
+from skaction.motion._scorer import CellScorer
+from skaction.motion._settings import Settings
+from skaction.motion._training import TrainingClips
+from skaction.motion._transformer import MotionEnergyTransformer
+
+
+@dataclass(frozen=True, eq=False)
+class VideoModel:
+    """The fitted parts of a video Pipeline. A later `fit` of the Pipeline does not change them."""
+
+    steps: Steps[MotionEnergyTransformer, HistogramBayesClassifier]
+    settings: Settings
+    max_points: int
+    classes: np.ndarray
+    activities: np.ndarray
+    mirrored_classes: np.ndarray
+    cells: Cells
+    scorer: CellScorer
+    training_clips: TrainingClips
+
+    @classmethod
+    def inside(cls, model: BaseEstimator) -> "VideoModel":
+        """Return the parts of a Pipeline, also inside a wrapper, or raise a `TypeError`."""
+        steps = find_steps(model, MotionEnergyTransformer, HistogramBayesClassifier)
+        settings, classifier = Settings.checked(steps.transformer.get_params()), steps.classifier
+        if classifier.layout_ is None or classifier.layout_.settings != settings:
+            raise ValueError(
+                "The transformer's parameters have changed since the model was fitted."
+            )
+        return cls(
+            steps=steps,
+            settings=settings,
+            max_points=steps.transformer.max_points,
+            classes=steps.classes,
+            activities=classifier.activity_,
+            mirrored_classes=classifier.mirrored_classes_,
+            cells=classifier.cells_,
+            scorer=classifier.scorer_,
+            training_clips=classifier.training_clips_,
+        )
+
+    def as_clip(self, sample: ClipLike) -> Clip:
+        """Return the clip that reaches the transformer when the model is given `sample`."""
+        (clip,) = self.steps.prepare([sample])
+        return check_clip(clip, MIN_SIDE)
+
+    def cells_of(self, step: Step) -> np.ndarray:
+        """Return the cells (n_trees, n_points) of an analysed frame's points."""
+        return self.cells.apply(make_layout(self.settings).unpack(step.measures))
+
+    def count(self, step: Step) -> csr_matrix:
+        """Return the counts (1, n_cells) of an analysed frame's points."""
+        return tally(self.cells_of(step), self.cells.n_cells)
+
+    def frame_probabilities(self, counts: csr_matrix) -> np.ndarray:
+        """Return the probabilities (n_classes,) that one analysed frame's counts suggest."""
+        return self.scorer.probabilities(self.scorer.frame_evidence(counts))[0]

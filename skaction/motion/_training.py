@@ -1,0 +1,168 @@
+"""What the classifier remembers of its training clips, so that it can learn on."""
+
+import zlib
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import csr_matrix, vstack
+
+from skaction._learn.rows import TrainingRows, usable_groups
+from skaction._state import State, StoredState
+from skaction.motion._bags import Bag
+from skaction.motion._counts import Histograms, in_few_bytes
+from skaction.motion._field import MotionField
+
+_LONGEST_JOIN = 0.25  # Seconds between two windows of one interval.
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingClips:
+    """One entry per clip.
+
+    Attributes
+    ----------
+    views : list of sparse matrix of shape (n_clips, n_cells)
+        The counts, followed by those of the mirror images if they were taken.
+    actions, weights, activities : ndarray of shape (n_clips,)
+        Index of the class, the sample's weight and the field's activity.
+    intervals : ndarray of shape (n_clips,)
+        The windows of one interval share a number.
+    groups : ndarray of shape (n_clips,)
+        A digest of the user's group, or -1.
+    """
+
+    views: list[csr_matrix]
+    actions: np.ndarray
+    weights: np.ndarray
+    activities: np.ndarray
+    intervals: np.ndarray
+    groups: np.ndarray
+
+    @classmethod
+    def of_bags(
+        cls,
+        bags: list[Bag],
+        views: list[csr_matrix],
+        actions: np.ndarray,
+        weights: np.ndarray,
+        group_names: np.ndarray,
+    ) -> "TrainingClips":
+        activities = [bag.activity if isinstance(bag, MotionField) else 0.0 for bag in bags]
+        groups = [zlib.crc32(name.encode()) if name else -1 for name in group_names]
+        intervals = number_intervals(bags, actions)
+        return cls(views, actions, weights, np.array(activities), intervals, np.array(groups))
+
+    def extended(self, later: "TrainingClips") -> "TrainingClips":
+        """Return these clips followed by `later`, whose counts may know more cells."""
+        if len(later.views) > len(self.views):
+            raise ValueError("mirror was off in the earlier calls, so it must stay off.")
+        views = []
+        for old, new in zip(self.views, later.views, strict=False):
+            widened = csr_matrix((old.data, old.indices, old.indptr), (old.shape[0], new.shape[1]))
+            views.append(vstack([widened, new], format="csr"))
+        return TrainingClips(
+            views=views,
+            actions=np.append(self.actions, later.actions),
+            weights=np.append(self.weights, later.weights),
+            activities=np.append(self.activities, later.activities),
+            intervals=np.append(self.intervals, later.intervals + len(self.actions)),
+            groups=np.append(self.groups, later.groups),
+        )
+
+    @property
+    def is_empty(self) -> np.ndarray:
+        """Tell for each clip whether it has no points."""
+        return np.diff(self.views[0].indptr) == 0
+
+    def median_activities(self, n_classes: int) -> np.ndarray:
+        """Return the median activity of each class's clips in which something moves, or 0."""
+        medians = np.zeros(n_classes)
+        is_active = self.activities > 0
+        for action in np.unique(self.actions[is_active]):
+            medians[action] = np.median(self.activities[is_active & (self.actions == action)])
+        return medians
+
+    def digests(self) -> list[int | None]:
+        """Return a number that identical clips share, or `None` for a clip without points."""
+        counts = self.views[0]
+        rows = np.split(counts.indices, counts.indptr[1:-1])
+        values = np.split(counts.data, counts.indptr[1:-1])
+        return [
+            hash((cells.tobytes(), n.tobytes())) if len(cells) else None
+            for cells, n in zip(rows, values, strict=True)
+        ]
+
+    def rows(self, n_classes: int) -> TrainingRows:
+        """Return a row for each clip. One without points has no weight."""
+        groups = np.where(self.groups >= 0, self.groups, -1 - self.intervals)
+        groups = usable_groups(groups, self.intervals, self.actions)
+        return TrainingRows.of_samples(
+            self.actions, n_classes, groups, self.weights * ~self.is_empty
+        )
+
+    def places(self, rows: TrainingRows) -> np.ndarray:
+        """Return where `rows`, mirror images included, lie in the views laid end to end."""
+        is_mirrored = np.arange(len(rows)) >= len(self.actions)
+        return rows.samples + len(self.actions) * is_mirrored
+
+    def gram_of_both_views(self, clips: np.ndarray) -> np.ndarray:
+        """Compare some clips, followed by their mirror images."""
+        places = np.append(clips, clips + len(self.actions))
+        return Histograms(self.views, places).gram(np.arange(len(places)))
+
+    def state(self) -> State:
+        state: State = {
+            "clips.actions": self.actions,
+            "clips.weights": self.weights,
+            "clips.activities": self.activities,
+            "clips.intervals": self.intervals,
+            "clips.groups": self.groups,
+        }
+        for name, counts in zip(("clips.plain", "clips.mirrored"), self.views, strict=False):
+            state[f"{name}.counts"] = counts.data
+            state[f"{name}.cells"] = counts.indices
+            state[f"{name}.sizes"] = np.diff(counts.indptr)
+        return state
+
+    @classmethod
+    def restore(cls, state: StoredState, n_cells: int, n_classes: int) -> "TrainingClips":
+        actions = state.indices("clips.actions", (None,), n_classes)
+        shape = (len(actions),)
+        views = [_restore_counts(state, "clips.plain", len(actions), n_cells)]
+        if "clips.mirrored.sizes" in state:
+            views.append(_restore_counts(state, "clips.mirrored", len(actions), n_cells))
+        return cls(
+            views=views,
+            actions=actions,
+            weights=state.array("clips.weights", shape, float, low=0),
+            activities=state.array("clips.activities", shape, float, low=0),
+            intervals=state.indices("clips.intervals", shape, len(actions)),
+            groups=state.array("clips.groups", shape, np.int64, low=-1),
+        )
+
+
+def _restore_counts(state: StoredState, name: str, n_clips: int, n_cells: int) -> csr_matrix:
+    sizes = state.array(f"{name}.sizes", (n_clips,), np.int64, low=0, high=n_cells)
+    shape = (int(sizes.sum()),)
+    counts = state.array(f"{name}.counts", shape, np.uint32, low=1, high=2**31, may_be_empty=True)
+    cells = state.array(
+        f"{name}.cells", shape, np.int32, low=0, high=n_cells - 1, may_be_empty=True
+    )
+    pointers = np.append(0, sizes.cumsum())
+    return in_few_bytes(csr_matrix((counts, cells, pointers), (n_clips, n_cells)))
+
+
+def number_intervals(bags: list[Bag], actions: np.ndarray) -> np.ndarray:
+    """Give one number to clips of one video and one action that touch or overlap."""
+    numbers = np.arange(len(bags))
+    located = [
+        (bag.origin.video, action, bag.origin.start, bag.origin.stop, index)
+        for index, (bag, action) in enumerate(zip(bags, actions, strict=True))
+        if isinstance(bag, MotionField) and bag.origin is not None
+    ]
+    current, first, end = None, 0, 0.0
+    for video, action, start, stop, index in sorted(located):
+        if (video, action) != current or start > end + _LONGEST_JOIN:
+            current, first, end = (video, action), index, stop
+        numbers[index], end = first, max(end, stop)
+    return numbers
