@@ -2,8 +2,8 @@
 
 import math
 import os
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple, Self, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -13,12 +13,23 @@ from skaction.io._file_names import FileNames
 TOLERANCE = 1e-6
 
 T = TypeVar("T")
+Box: TypeAlias = tuple[float, float, float, float]
+Subject: TypeAlias = str | int
 
 
-class Interval(NamedTuple):
-    """One action, from `start` up to `stop`.
+class _FiveValues(NamedTuple):
+    video: str | None
+    start: float
+    stop: float
+    label: Any
+    score: float | None = None
 
-    A list of intervals is a table: ``pandas.DataFrame(intervals)`` has these five columns.
+
+class Interval(_FiveValues):
+    """One action, from `start` up to `stop`. A point event stops when it starts.
+
+    It unpacks to its first five attributes, and ``pandas.DataFrame(intervals)`` has those five
+    columns. `subject` and `box` go by name only.
 
     Attributes
     ----------
@@ -29,14 +40,86 @@ class Interval(NamedTuple):
     label : object
         The action: one of a model's classes, or text from a table.
     score : float or None
-        A model's confidence in the label, from 0 to 1; None for a coded interval.
+        The probability that the label is right; None for a coded interval.
+    subject : str, int or None
+        Who acts: a name from a table, or that of a track.
+    box : tuple of 4 floats or None
+        ``(x0, y0, x1, y1)``: the part of the picture that was watched, if not all of it.
+
+    See Also
+    --------
+    read_intervals, write_intervals : Intervals in files.
+
+    Examples
+    --------
+    >>> from skaction.timeline import Interval
+    >>> interval = Interval("lab.mp4", 2.0, 6.0, "wave", subject="Ann")
+    >>> video, start, stop, label, score = interval
+    >>> interval._replace(stop=7.0).subject
+    'Ann'
     """
 
-    video: str | None
-    start: float
-    stop: float
-    label: Any
-    score: float | None = None
+    subject: Subject | None
+    box: Box | None
+
+    def __new__(
+        cls,
+        video: str | None,
+        start: float,
+        stop: float,
+        label: Any,
+        score: float | None = None,
+        subject: Subject | None = None,
+        box: Box | None = None,
+    ) -> Self:
+        interval = super().__new__(cls, video, start, stop, label, score)
+        vars(interval).update(subject=subject, box=box)
+        return interval
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise AttributeError(f"An Interval cannot be changed. Use _replace({name}=...).")
+
+    @classmethod
+    def _make(cls, iterable: Iterable[Any]) -> Self:  # type: ignore[override]
+        return cls(*iterable)
+
+    def _asdict(self) -> dict[str, Any]:
+        return {**super()._asdict(), **vars(self)}
+
+    def _replace(self, **changes: Any) -> Self:
+        return type(self)(**{**self._asdict(), **changes})
+
+    __replace__ = _replace
+
+    def __eq__(self, other: object) -> bool:
+        if isinstance(other, Interval) and vars(self) != vars(other):
+            return False
+        return super().__eq__(other)
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    __hash__ = _FiveValues.__hash__
+
+    def __repr__(self) -> str:
+        extras = [f", {name}={value!r}" for name, value in vars(self).items() if value is not None]
+        return f"{super().__repr__().removesuffix(')')}{''.join(extras)})"
+
+
+def _as_interval(row: Any) -> Interval:
+    """Return an interval, a tuple or a DataFrame's record with a plain name, times and box."""
+    if isinstance(row, Mapping):
+        row = Interval(**row)
+    elif not isinstance(row, Interval):
+        row = Interval(*row)
+    video = None if row.video is None else os.fspath(row.video)
+    box = None
+    if row.box is not None:
+        x0, y0, x1, y1 = map(float, row.box)
+        box = x0, y0, x1, y1
+    return Interval(
+        video, float(row.start), float(row.stop), row.label, row.score, row.subject, box
+    )
 
 
 def check_intervals(intervals: Iterable[Any], name: str = "intervals") -> list[Interval]:
@@ -45,22 +128,22 @@ def check_intervals(intervals: Iterable[Any], name: str = "intervals") -> list[I
         raise TypeError(f"{name} must be a list of Interval. Read a table with read_intervals.")
     if hasattr(intervals, "columns"):
         frame: Any = intervals
-        columns = frame[[field for field in Interval._fields if field in frame.columns]]
-        intervals = columns.astype(object).where(columns.notna(), None).itertuples(index=False)
+        fields = [*Interval._fields, "subject", "box"]
+        columns = frame[[field for field in fields if field in frame.columns]]
+        intervals = columns.astype(object).where(columns.notna(), None).to_dict("records")
     checked = []
     for index, row in enumerate(intervals):
         try:
-            video, start, stop, label, score = Interval(*row)
-            start, stop = float(start), float(stop)
-            video = None if video is None else os.fspath(video)
+            interval = _as_interval(row)
         except (TypeError, ValueError):
             raise ValueError(
                 f"{name}[{index}] must be Interval(video, start, stop, label), with a path or "
                 f"None and times in seconds, got {row!r}."
             ) from None
+        start, stop = interval.start, interval.stop
         if not -math.inf < start < stop < math.inf:
             raise ValueError(f"{name}[{index}] must stop after it starts: {start} to {stop} s.")
-        checked.append(Interval(video, start, stop, label, score))
+        checked.append(interval)
     return checked
 
 
