@@ -9,19 +9,15 @@ import numpy as np
 from sklearn.utils import Bunch
 
 from skaction.io import Clip, Person
+from skaction.io._box_columns import find_box_roles, read_box
 from skaction.io._columns import VOCABULARY, ColumnsLike, check_choices
 from skaction.io._file_names import FileFinder, as_path
 from skaction.io._files import IMAGE_SUFFIX, VIDEO_SUFFIX
-from skaction.io._samples import Box
 from skaction.io._sheet import TableLike, read_sheets, with_index_as_columns
 from skaction.io._spans import VideoClock, check_time_columns, read_span
 from skaction.io._table import Row, Table, check_spellings, check_unused, read_table
 
 _VOCABULARY = {role: names for role, names in VOCABULARY.items() if role not in ("tier", "score")}
-_CORNERS = ("x0", "y0", "x1", "y1")
-_CORNER_AND_SIZE = ("x0", "y0", "width", "height")
-_CENTER_AND_SIZE = ("x_center", "y_center", "width", "height")
-_PIXELS = ("", "px", "pixel", "pixels")
 
 
 def load_table(
@@ -71,7 +67,7 @@ def load_table(
         raise ValueError(f"{table.name} is empty.")
     check_unused(table, choices)
     check_time_columns(table)
-    box_roles = _box_roles(table)
+    box_roles = find_box_roles(table)
 
     paths = _paths(table, source, root)
     clock_of = cache(VideoClock)
@@ -102,44 +98,10 @@ def _paths(table: Table, source: TableLike, root: str | os.PathLike[str] | None)
     return paths
 
 
-def _box_roles(table: Table) -> tuple[str, ...]:
-    """Return the four roles that make up the table's boxes, or none."""
-    for roles in (_CORNERS, _CORNER_AND_SIZE, _CENTER_AND_SIZE):
-        if all(role in table.columns for role in roles):
-            for role in roles:
-                if (column := table.columns[role]).unit not in _PIXELS:
-                    raise ValueError(f"{table.name}: {column.header!r} must be in pixels.")
-            return roles
-    # A width and a height alone are the picture's.
-    places = [*_CORNERS, "x_center", "y_center"]
-    if found := [table.columns[role].header for role in places if role in table.columns]:
-        raise ValueError(
-            f"{table.name}: A box needs the columns {_CORNERS}, {_CORNER_AND_SIZE} or "
-            f"{_CENTER_AND_SIZE}, found only {found}. Name other headers with columns=, or pass "
-            f"these over with columns={{'ignore': {found}}}."
-        )
-    return ()
-
-
-def _box(row: Row, roles: tuple[str, ...]) -> Box | None:
-    if not any(row.get(role) for role in roles):
-        return None
-    numbers = [row.number(role) for role in roles]
-    if 0 < max(numbers) <= 1:
-        raise row.error("The box must be in pixels, not in shares of the picture's size.")
-    if roles == _CORNERS:
-        x0, y0, x1, y1 = numbers
-        return x0, y0, x1, y1
-    x, y, width, height = numbers
-    if roles == _CENTER_AND_SIZE:
-        x, y = x - width / 2, y - height / 2
-    return x, y, x + width, y + height
-
-
 def _sample(
     row: Row, path: str, box_roles: tuple[str, ...], clock_of: Callable[..., VideoClock]
 ) -> str | Person | Clip:
-    box = _box(row, box_roles)
+    box = read_box(row, box_roles)
     suffix = Path(path).suffix
     is_photo = IMAGE_SUFFIX.fullmatch(suffix) and not VIDEO_SUFFIX.fullmatch(suffix)
     is_stack = suffix.lower() in (".tif", ".tiff", ".apng", ".webp")

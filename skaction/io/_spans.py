@@ -119,8 +119,8 @@ def read_span(row: Row, clock: VideoClock | None) -> tuple[float | None, float |
     if not _is_frames(row, "duration"):
         return start, start + row.seconds("duration")
     if _is_frames(row, "start"):
-        return start, _frame_time(row, row.number("start") + row.number("duration"), clock)
-    return start, start + _frame_time(row, row.number("duration"), clock)
+        return start, frame_time(row, row.number("start") + row.number("duration"), clock)
+    return start, start + frame_time(row, row.number("duration"), clock)
 
 
 def _is_frames(row: Row, role: str) -> bool:
@@ -131,11 +131,12 @@ def _read_time(row: Row, role: str, clock: VideoClock | None) -> float | None:
     if not row.get(role):
         return None
     if _is_frames(row, role):
-        return _frame_time(row, row.number(role), clock)
+        return frame_time(row, row.number(role), clock)
     return row.seconds(role)
 
 
-def _frame_time(row: Row, frame: float, clock: VideoClock | None) -> float:
+def frame_time(row: Row, frame: float, clock: VideoClock | None) -> float:
+    """Return the second at which a frame of a row's video starts."""
     if frame < 0 or not frame.is_integer():
         raise row.error(f"A frame number is a whole number from 0 on, got {frame:g}.")
     if row.get("fps"):

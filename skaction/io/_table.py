@@ -22,7 +22,7 @@ from skaction.io._sheet import Sheet
 
 # What a row needs to be the header: one of the roles in each tuple.
 Required = Sequence[tuple[str, ...]]
-_TEXT_ROLES = ("path", "label", "group", "tier", "split")
+_TEXT_ROLES = ("path", "label", "group", "tier", "split", "comment", "modifiers", "observation")
 
 
 @dataclass(eq=False)
@@ -190,7 +190,11 @@ def read_table(
             f"{sheet.name}: More than one column holds the {role}: {headers}. Rename one, or "
             f"choose with columns={{{role!r}: {headers[0]!r}}}."
         )
+    return table_below(sheet, index, match, choices)
 
+
+def table_below(sheet: Sheet, index: int, match: Match, choices: Choices) -> Table:
+    """Read the rows below the header that is at `index` and means `match`."""
     rows = sheet.read_rows()
     header = rows[index]
     table = Table(

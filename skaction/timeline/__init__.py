@@ -5,6 +5,7 @@ from skaction.timeline._metrics import score_intervals
 from skaction.timeline._reading import read_intervals
 from skaction.timeline._segment import Segmenter, segment
 from skaction.timeline._stream import StreamRecognizer
+from skaction.timeline._summary import summarize_intervals
 from skaction.timeline._windows import make_windows
 from skaction.timeline._writing import write_intervals
 
@@ -16,5 +17,6 @@ __all__ = [
     "read_intervals",
     "score_intervals",
     "segment",
+    "summarize_intervals",
     "write_intervals",
 ]

@@ -2,18 +2,18 @@
 
 import math
 import os
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, Self, TypeAlias, TypeVar
 
 import numpy as np
 
 from skaction.io._file_names import FileNames
+from skaction.io._samples import Box
 
 # Seconds by which two times may differ through rounding alone.
 TOLERANCE = 1e-6
 
 T = TypeVar("T")
-Box: TypeAlias = tuple[float, float, float, float]
 Subject: TypeAlias = str | int
 
 
@@ -29,7 +29,7 @@ class Interval(_FiveValues):
     """One action, from `start` up to `stop`. A point event stops when it starts.
 
     It unpacks to its first five attributes, and ``pandas.DataFrame(intervals)`` has those five
-    columns. `subject` and `box` go by name only.
+    columns. The others go by name only; ``interval._asdict()`` has them all.
 
     Attributes
     ----------
@@ -45,6 +45,9 @@ class Interval(_FiveValues):
         Who acts: a name from a table, or that of a track.
     box : tuple of 4 floats or None
         ``(x0, y0, x1, y1)``: the part of the picture that was watched, if not all of it.
+    notes : dict
+        What else a file said: "tier", "category", "modifiers" and "observation". They are
+        written with the interval, and play no part in comparing two.
 
     See Also
     --------
@@ -61,6 +64,7 @@ class Interval(_FiveValues):
 
     subject: Subject | None
     box: Box | None
+    notes: dict[str, str]
 
     def __new__(
         cls,
@@ -71,9 +75,10 @@ class Interval(_FiveValues):
         score: float | None = None,
         subject: Subject | None = None,
         box: Box | None = None,
+        notes: Mapping[str, str] | None = None,
     ) -> Self:
         interval = super().__new__(cls, video, start, stop, label, score)
-        vars(interval).update(subject=subject, box=box)
+        vars(interval).update(subject=subject, box=box, notes=dict(notes or {}))
         return interval
 
     def __setattr__(self, name: str, value: object) -> None:
@@ -92,7 +97,7 @@ class Interval(_FiveValues):
     __replace__ = _replace
 
     def __eq__(self, other: object) -> bool:
-        if isinstance(other, Interval) and vars(self) != vars(other):
+        if isinstance(other, Interval) and (self.subject, self.box) != (other.subject, other.box):
             return False
         return super().__eq__(other)
 
@@ -102,7 +107,8 @@ class Interval(_FiveValues):
     __hash__ = _FiveValues.__hash__
 
     def __repr__(self) -> str:
-        extras = [f", {name}={value!r}" for name, value in vars(self).items() if value is not None]
+        named = {"subject": self.subject, "box": self.box}
+        extras = [f", {name}={value!r}" for name, value in named.items() if value is not None]
         return f"{super().__repr__().removesuffix(')')}{''.join(extras)})"
 
 
@@ -117,9 +123,7 @@ def _as_interval(row: Any) -> Interval:
     if row.box is not None:
         x0, y0, x1, y1 = map(float, row.box)
         box = x0, y0, x1, y1
-    return Interval(
-        video, float(row.start), float(row.stop), row.label, row.score, row.subject, box
-    )
+    return row._replace(video=video, start=float(row.start), stop=float(row.stop), box=box)
 
 
 def check_intervals(intervals: Iterable[Any], name: str = "intervals") -> list[Interval]:
@@ -128,7 +132,7 @@ def check_intervals(intervals: Iterable[Any], name: str = "intervals") -> list[I
         raise TypeError(f"{name} must be a list of Interval. Read a table with read_intervals.")
     if hasattr(intervals, "columns"):
         frame: Any = intervals
-        fields = [*Interval._fields, "subject", "box"]
+        fields = [*Interval._fields, "subject", "box", "notes"]
         columns = frame[[field for field in fields if field in frame.columns]]
         intervals = columns.astype(object).where(columns.notna(), None).to_dict("records")
     checked = []
@@ -141,45 +145,60 @@ def check_intervals(intervals: Iterable[Any], name: str = "intervals") -> list[I
                 f"None and times in seconds, got {row!r}."
             ) from None
         start, stop = interval.start, interval.stop
-        if not -math.inf < start < stop < math.inf:
+        if not -math.inf < start <= stop < math.inf:
             raise ValueError(f"{name}[{index}] must stop after it starts: {start} to {stop} s.")
         checked.append(interval)
     return checked
 
 
-def find_overlaps(intervals: Sequence[Interval]) -> Iterator[tuple[int, int]]:
-    """Yield the index of each interval that starts inside another, and the other's."""
-    latest: dict[str | None, int] = {}
-    for index in sorted(range(len(intervals)), key=lambda i: intervals[i].start):
-        interval = intervals[index]
-        other = latest.setdefault(interval.video, index)
-        if other != index and interval.start < intervals[other].stop - TOLERANCE:
-            yield index, other
-        if interval.stop > intervals[other].stop:
-            latest[interval.video] = index
-
-
 def by_video(intervals: Iterable[Any], name: str) -> dict[str | None, list[Interval]]:
-    """Check intervals that must not overlap, and put each video's in order of time."""
+    """Check intervals, and put each video's in order of time."""
     checked = check_intervals(intervals, name)
-    for index, other in find_overlaps(checked):
-        raise ValueError(f"{name}[{index}] overlaps {name}[{other}]: {checked[index]}.")
     videos: dict[str | None, list[Interval]] = {interval.video: [] for interval in checked}
     for interval in sorted(checked, key=lambda interval: interval.start):
         videos[interval.video].append(interval)
     return videos
 
 
+def by_box(intervals: Iterable[Interval]) -> dict[Box | None, list[Interval]]:
+    """Sort a video's intervals by the part of the picture. With none, there is the whole."""
+    boxes: dict[Box | None, list[Interval]] = {}
+    for interval in intervals:
+        boxes.setdefault(interval.box, []).append(interval)
+    return boxes or {None: []}
+
+
+#: The time that was watched: one (start, stop) of every video, or stretches of each.
+CodedLike: TypeAlias = tuple[float, float] | Iterable[Interval]
+
+
 def coded_time(
     coded: Any, videos: Iterable[str | None]
 ) -> dict[str | None, list[tuple[float, float]]]:
-    """Return each video's stretches that were coded, from one (start, stop) or intervals."""
+    """Return each video's stretches that were coded. Those that overlap are united."""
     if isinstance(coded, Sequence) and len(coded) == 2 and np.isscalar(coded[0]):
         coded = [(video, *coded, None) for video in videos]
-    return {
-        video: [(stretch.start, stretch.stop) for stretch in stretches]
-        for video, stretches in by_video(coded, "coded").items()
-    }
+    watched: dict[str | None, list[tuple[float, float]]] = {}
+    for video, stretches in by_video(coded, "coded").items():
+        spans = watched[video] = []
+        for _, start, stop, _, _ in stretches:
+            if start == stop:
+                raise ValueError(f"coded must stop after it starts: {start} to {stop} s.")
+            if spans and start <= spans[-1][1]:
+                start, earlier_stop = spans.pop()
+                stop = max(stop, earlier_stop)
+            spans.append((start, stop))
+    return watched
+
+
+def check_all_watched(videos: Iterable[str | None], watched: Collection[str | None]) -> None:
+    """Refuse intervals of a video that `coded=` leaves out."""
+    for name in videos:
+        if name not in watched:
+            raise ValueError(
+                f"Nothing says that the video {name!r} was coded. If it was, list it in coded=; "
+                "if not, leave its intervals out."
+            )
 
 
 def align_videos(items: dict[str | None, T], names: Collection[str | None]) -> dict[str | None, T]:

@@ -3,15 +3,17 @@
 import math
 import os
 from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple, TypeAlias
 
 from skaction.io._columns import ColumnsLike, as_list
 from skaction.io._sheet import TableLike
 from skaction.io._table import Row, check_spellings
+from skaction.timeline._coverage import is_point, is_sliver
 from skaction.timeline._formats import read_entries
 from skaction.timeline._formats._entry import Entry, Recordings, Request, VideosLike
-from skaction.timeline._interval import Interval, find_overlaps
-from skaction.timeline._writing import unescape
+from skaction.timeline._interval import TOLERANCE, Interval
 
+SelectLike: TypeAlias = Mapping[str, str | Sequence[str]]
 _MAX_PROBLEMS = 20
 _Problem = tuple[Row, str]
 
@@ -21,7 +23,7 @@ def read_intervals(
     *,
     videos: VideosLike | None = None,
     tier: str | None = None,
-    select: Mapping[str, str | Sequence[str]] | None = None,
+    select: SelectLike | None = None,
     columns: ColumnsLike | None = None,
     sheet: str | None = None,
     encoding: str = "utf-8-sig",
@@ -30,7 +32,9 @@ def read_intervals(
 
     A table has the columns ``video``, ``start``, ``stop`` (or ``duration``) and ``label``, under
     the headers that :func:`skaction.datasets.load_table` knows. Labels are always text, so "001"
-    and "NA" stay as they are.
+    and "NA" stay as they are. It may have a ``subject`` and a box. Behaviours may overlap, and a
+    point event stops when it starts. A table may also have a row for each frame, and a column of
+    0 and 1 for each behaviour, with -1 where a frame was not coded.
 
     Parameters
     ----------
@@ -63,8 +67,13 @@ def read_intervals(
     Raises
     ------
     ValueError
-        Naming the rows whose interval is reversed, is a point, overlaps another or lies well
-        past its video's end, or whose video is not among `videos`.
+        Naming the rows whose interval is reversed or lies well past its video's end, whose video
+        is not among `videos`, or that code the same thing twice, as two coders do.
+
+    See Also
+    --------
+    write_intervals : The other way.
+    skaction.datasets.load_timelines : The same files, as samples for `TimelineClassifier`.
 
     Examples
     --------
@@ -74,6 +83,26 @@ def read_intervals(
     >>> read_intervals(table)
     [Interval(video=None, start=62.0, stop=64.5, label='wave', score=None)]
     """
+    return read_coding(source, videos, tier, select, columns, sheet, encoding).intervals
+
+
+class Coding(NamedTuple):
+    """What a file holds: behaviours, and the stretches that were coded if it states them."""
+
+    intervals: list[Interval]
+    watched: list[Interval]
+
+
+def read_coding(
+    source: TableLike,
+    videos: VideosLike | None,
+    tier: str | None,
+    select: SelectLike | None,
+    columns: ColumnsLike | None,
+    sheet: str | None,
+    encoding: str,
+) -> Coding:
+    """Do the work of `read_intervals`."""
     name = os.fspath(source) if isinstance(source, str | os.PathLike) else "DataFrame"
     recordings = Recordings(videos, name)
     request = Request(recordings, columns, selected_by=list(select or {}))
@@ -84,20 +113,36 @@ def read_intervals(
         entries = _with_value(entries, header, as_list(values))
 
     paths, problems = _find_videos(entries, recordings)
-    intervals, rows = [], []
+    coding, rows = Coding([], []), []
     for entry in entries:
         if message := _fault(entry, recordings):
             problems.append((entry.row, message))
-            continue
-        label = unescape(entry.row.get("label"))
-        score = entry.row.number("score") if entry.row.get("score") else None
-        intervals.append(Interval(paths[entry.video], entry.start, entry.stop, label, score))
-        rows.append(entry.row)
-    problems.extend(_overlaps(intervals, rows))
+        elif entry.is_watched_time:
+            coding.watched.append(_as_interval(entry, paths[entry.video]))
+        else:
+            coding.intervals.append(_as_interval(entry, paths[entry.video]))
+            rows.append(entry.row)
+    problems.extend(_coded_twice(coding.intervals, rows))
     if problems:
         raise ValueError(_report(problems))
-    check_spellings("label", ((row.get("label"), row.place) for row in rows))
-    return intervals
+    places = [row.place for row in rows]
+    check_spellings("label", zip((i.label for i in coding.intervals), places, strict=True))
+    subjects = (str(i.subject or "") for i in coding.intervals)
+    check_spellings("subject", zip(subjects, places, strict=True))
+    return coding
+
+
+def _as_interval(entry: Entry, video: str | None) -> Interval:
+    return Interval(
+        video,
+        entry.start,
+        entry.stop,
+        entry.label,
+        entry.score,
+        subject=entry.subject or None,
+        box=entry.box,
+        notes=entry.notes,
+    )
 
 
 def _tiers(row: Row) -> tuple[str, str]:
@@ -149,7 +194,7 @@ def _find_videos(
 def _fault(entry: Entry, recordings: Recordings) -> str | None:
     """Say what keeps an entry from being an interval, if anything does."""
     row, start, stop = entry.row, entry.start, entry.stop
-    label = row.get("label")
+    label = entry.label
     if math.isnan(start):
         return f"{label!r} has no time of its own. Align it in ELAN, or choose another tier=."
     if not label and row.get("tier"):
@@ -161,41 +206,45 @@ def _fault(entry: Entry, recordings: Recordings) -> str | None:
         return "The label is empty."
     if start < 0:
         return f"The start, {start:g} s, is before the video's."
-    if stop == start:
-        return (
-            f"{label!r} at {start:g} s is a point event, and an interval needs a stop after its "
-            f"start. Choose the other rows with select={_selection_of_states(row)}."
-        )
     if stop < start:
         return f"The stop, {stop:g} s, is not after the start, {start:g} s."
     clock = recordings.clock(entry.video)
     return None if clock is None else clock.overshoot(start, stop)
 
 
-def _selection_of_states(row: Row) -> str:
-    columns = row.table.columns
-    if "status" in columns:
-        return repr({columns["status"].header: "STATE" if "stop" in columns else "START"})
-    return f"{{{columns['label'].header!r}: [...]}}"
+def _coded_twice(intervals: Sequence[Interval], rows: Sequence[Row]) -> Iterator[_Problem]:
+    """Find a behaviour that overlaps itself, and observations that cover the same time."""
+    states = [index for index, interval in enumerate(intervals) if not is_point(interval)]
+    running: dict[tuple, list[int]] = {}
+    for index in sorted(states, key=lambda index: intervals[index].start):
+        interval = intervals[index]
+        others = running.setdefault((interval.video, interval.subject, interval.box), [])
+        others[:] = [i for i in others if intervals[i].stop > interval.start + TOLERANCE]
+        for other in others:
+            if remedy := _remedy(intervals[other], interval):
+                message = f"{interval.label!r} at {interval.start:g} s overlaps row"
+                yield rows[index], f"{message} {rows[other].line}. {remedy}"
+                break
+        else:
+            others.append(index)
 
 
-def _overlaps(intervals: Sequence[Interval], rows: Sequence[Row]) -> Iterator[_Problem]:
-    for index, other in find_overlaps(intervals):
-        interval, row, other_row = intervals[index], rows[index], rows[other]
-        message = f"{interval.label!r} at {interval.start:g} s overlaps row {other_row.line}."
-        yield row, f"{message} {_how_to_separate(row, other_row)}"
-
-
-def _how_to_separate(row: Row, other: Row) -> str:
-    for ours, theirs in zip(_tiers(row), _tiers(other), strict=True):
-        if ours and theirs and ours != theirs:
-            return f"Choose tier={ours!r} or tier={theirs!r}."
-    for role in ("observation", "category"):
-        if row.get(role) != other.get(role):
-            header = row.table.columns[role].header
-            first, second = {header: row.get(role)}, {header: other.get(role)}
-            return f"Choose select={first} or select={second}."
-    return "Correct the times, or choose rows that do not overlap with select=."
+def _remedy(earlier: Interval, later: Interval) -> str | None:
+    """Say what to do about two overlapping intervals of one subject, unless that is in order."""
+    if is_sliver(earlier, later):
+        return None
+    ours, theirs = later.notes, earlier.notes
+    if ours.get("observation") != theirs.get("observation"):
+        first, second = ({"Observation id": notes.get("observation")} for notes in (ours, theirs))
+        return f"Choose select={first} or select={second}."
+    if earlier.label != later.label or ours.get("modifiers") != theirs.get("modifiers"):
+        return None
+    if ours.get("tier") != theirs.get("tier"):
+        return (
+            f"Choose tier={ours.get('tier')!r} or tier={theirs.get('tier')!r}, or make the tier "
+            "part of the label with columns={'label': ['Tier', 'Annotation']}."
+        )
+    return "Correct the times, name each one's subject, or choose one coder's rows with select=."
 
 
 def _report(problems: list[_Problem]) -> str:

@@ -17,10 +17,10 @@ from skaction.io import Clip, DamagedVideoError, check_clips
 from skaction.io._samples import naming_file, naming_sample, source_path
 from skaction.io._validation import MIN_SIDE, check_clip
 from skaction.timeline._alarms import AlarmFilter, fit_alarm_filter
+from skaction.timeline._coverage import BACKGROUND
 from skaction.timeline._decoder import Decoder, Detection, Expectations
 from skaction.timeline._interval import Interval, by_video
 from skaction.timeline._observers import FrameObserver, Observer, Watched, make_observer
-from skaction.timeline._windows import BACKGROUND
 
 # What is assumed before any interval is seen; it counts as one observation.
 _USUAL_DURATION = 2.0

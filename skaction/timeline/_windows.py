@@ -1,6 +1,6 @@
 """Coded intervals as training samples."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterable, Sequence
 from dataclasses import replace
 from itertools import pairwise
 from numbers import Real
@@ -10,11 +10,20 @@ import numpy as np
 from sklearn.utils import check_scalar
 
 from skaction.io import Clip
-from skaction.timeline._interval import Interval, align_videos, by_video, coded_time
+from skaction.timeline._coverage import BACKGROUND, Span, extent, is_point, joint_name, pieces, tidy
+from skaction.timeline._interval import (
+    CodedLike,
+    Interval,
+    align_videos,
+    by_box,
+    by_video,
+    coded_time,
+)
 
-BACKGROUND = "background"
 # Seconds left out at both ends of a background stretch, since coders' boundaries are loose.
 _MARGIN = 0.2
+_POINT = 1.0  # Seconds of footage around a point event.
+_SHORTEST_PIECE = 0.4  # What an overlap leaves of an interval gives no window if it is shorter.
 
 
 def as_clip(interval: Interval, video: Any = None) -> Clip:
@@ -23,36 +32,57 @@ def as_clip(interval: Interval, video: Any = None) -> Clip:
     if source is None:
         raise ValueError("These intervals name no video. Pass the footage as video=.")
     clip = source if isinstance(source, Clip) else Clip(source)
-    return replace(clip, start=interval.start, stop=interval.stop)
+    return replace(clip, start=interval.start, stop=interval.stop, box=interval.box or clip.box)
 
 
-def find_gaps(
-    intervals: Sequence[Interval], stretches: Sequence[tuple[float, float]]
-) -> Iterator[tuple[float, float]]:
-    """Yield the parts of `stretches` that no interval covers; both are in order of time."""
-    stops = np.array([interval.stop for interval in intervals])
-    for start, stop in stretches:
-        index = int(np.searchsorted(stops, start, side="right"))
-        while index < len(intervals) and intervals[index].start < stop:
-            if intervals[index].start > start:
-                yield start, intervals[index].start
-            start, index = intervals[index].stop, index + 1
-        if start < stop:
-            yield start, stop
+def as_states(intervals: Iterable[Interval]) -> list[Interval]:
+    """Tidy a scene's intervals, and let each point event last a moment."""
+    states = []
+    for interval in tidy(intervals):
+        if is_point(interval):
+            start, stop = max(interval.start - _POINT / 2, 0.0), interval.stop + _POINT / 2
+            interval = interval._replace(start=start, stop=stop)
+        states.append(interval)
+    return states
+
+
+def class_of(labels: Collection[Hashable]) -> Hashable:
+    """Return the class of a clip in which these labels hold."""
+    return next(iter(labels)) if len(labels) == 1 else joint_name(labels)
+
+
+def _stretches(
+    intervals: Sequence[Interval], watched: Sequence[Span], length: float, background: Any
+) -> list[tuple[float, float, Any]]:
+    """Return the start, the stop and the class of each stretch that is to give windows."""
+    states = as_states(intervals)
+    whole = {(state.start, state.stop) for state in states}
+    stretches = [
+        (start, stop, class_of(labels))
+        for start, stop, labels in pieces(states, extent(states))
+        if labels and (stop - start >= _SHORTEST_PIECE or (start, stop) in whole)
+    ]
+    for span in watched:
+        for start, stop, labels in pieces(states, span):
+            if not labels and stop - start - 2 * _MARGIN >= min(length / 2, 1.0):
+                stretches.append((start + _MARGIN, stop - _MARGIN, background))
+    return sorted(stretches, key=lambda stretch: stretch[0])
 
 
 def make_windows(
     intervals: Iterable[Interval],
     *,
     length: float = 2.0,
-    coded: tuple[float, float] | Iterable[Interval] | None = None,
+    coded: CodedLike | None = None,
     background: Any = BACKGROUND,
     video: Any = None,
 ) -> tuple[list[Clip], np.ndarray, np.ndarray]:
     """Cut coded intervals into clips to train and cross-validate on.
 
     Time outside every interval is ambiguous: the coder saw nothing there, or never looked. It
-    gives no sample, unless `coded` says that it was looked at.
+    gives no sample, unless `coded` says that it was looked at. A clip has one label, so time in
+    which behaviours overlap gets both names, as in "eating + sitting". A point event gives the
+    second around it.
 
     Parameters
     ----------
@@ -79,6 +109,10 @@ def make_windows(
         A number for each window's video. If there is only one video, a number for its
         interval, so that the pieces of an interval stay on one side of a split.
 
+    See Also
+    --------
+    TimelineClassifier : Learns from the recordings themselves, and is more accurate.
+
     Examples
     --------
     >>> from skaction.timeline import Interval, make_windows
@@ -96,17 +130,14 @@ def make_windows(
         raise ValueError(f"video= is for intervals of one video, and these are of {len(names)}.")
 
     X, y, groups = [], [], []
+    n_stretches = 0
     for number, name in enumerate(names):
-        stretches = videos.get(name, [])
-        stretches = stretches + [
-            Interval(name, start + _MARGIN, stop - _MARGIN, background)
-            for start, stop in find_gaps(stretches, watched.get(name, []))
-            if stop - start - 2 * _MARGIN >= min(length / 2, 1.0)
-        ]
-        for place, stretch in enumerate(sorted(stretches, key=lambda stretch: stretch.start)):
-            n_windows = max(int((stretch.stop - stretch.start) / length + 0.5), 1)
-            for start, stop in pairwise(np.linspace(stretch.start, stretch.stop, n_windows + 1)):
-                X.append(as_clip(stretch._replace(start=start, stop=stop), video))
-                y.append(stretch.label)
-                groups.append(number if len(names) > 1 else place)
+        for box, own in by_box(videos.get(name, [])).items():
+            for first, last, label in _stretches(own, watched.get(name, []), length, background):
+                n_windows = max(int((last - first) / length + 0.5), 1)
+                for start, stop in pairwise(np.linspace(first, last, n_windows + 1)):
+                    X.append(as_clip(Interval(name, start, stop, label, box=box), video))
+                    y.append(label)
+                    groups.append(number if len(names) > 1 else n_stretches)
+                n_stretches += 1
     return X, np.array(y), np.array(groups, dtype=int)

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
-from sklearn.metrics import accuracy_score, cohen_kappa_score
+from sklearn.metrics import accuracy_score, cohen_kappa_score, f1_score, recall_score
 
-from skaction.timeline import Interval, score_intervals
+from skaction.timeline import Interval, score_intervals, summarize_intervals
 
 
 def random_timeline(rng):
@@ -70,3 +70,58 @@ def test_empty_timelines():
     nothing = score_intervals([], [], coded=(0, 60))
     assert (nothing.accuracy, nothing.false_alarms_per_hour) == (1, 0)
     assert np.isnan([nothing.f1, nothing.kappa, nothing.onset_error]).all()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_overlapping_labels_match_a_count_second_by_second(seed):
+    rng = np.random.default_rng(seed)
+    dense = rng.random((2, 3, 40)).repeat(3, axis=2) < 0.4
+    sides = [[], []]
+    for side, label in np.ndindex(2, 3):
+        edges = np.flatnonzero(np.diff(dense[side, label], prepend=False, append=False))
+        sides[side] += [Interval("v", a, b, label) for a, b in edges.reshape(-1, 2)]
+    scores = score_intervals(*sides, coded=(0, 120))
+    assert scores.kappa == pytest.approx(cohen_kappa_score(*([1, 2, 4] @ dense)))
+    assert "0 + 2" in scores.labels
+    for row, (true, found) in zip(scores.by_label, dense.swapaxes(0, 1), strict=True):
+        assert row["kappa"] == pytest.approx(cohen_kappa_score(true, found))
+        assert row["time_f1"] == pytest.approx(f1_score(true, found))
+        assert row["time_recall"] == pytest.approx(recall_score(true, found))
+
+
+def test_a_sliver_is_no_combination():
+    true = [("v", 0, 5.13, "sit"), ("v", 5, 9, "walk")]
+    assert score_intervals(true, true).labels == ["sit", "walk", None]
+
+
+def test_points_pair_within_the_tolerance():
+    true, found = ([("v", t, t, "peck") for t in times] for times in ([1, 2, 9], [1.9, 2.8, 5]))
+    assert score_intervals(true, found).f1 == pytest.approx(2 / 3)
+    scores = score_intervals(true, found, tolerance=0.2)
+    assert (scores.recall, scores.onset_error) == pytest.approx((1 / 3, 0.1))
+
+
+def test_subjects_count_if_both_sides_name_them():
+    true = [Interval("v", 0, 2, "x", subject="Ann"), Interval("v", 2, 4, "x", subject="Bob")]
+    swapped = [true[0]._replace(subject="Bob"), true[1]._replace(subject="Ann")]
+    assert score_intervals(true, swapped).f1 == 0
+    assert score_intervals(true, [tuple(interval) for interval in swapped]).f1 == 1
+    with pytest.raises(ValueError, match="no name in common"):
+        score_intervals(true, [true[0]._replace(subject=0)])
+
+
+def test_the_summary_has_a_row_for_each_recording_and_behaviour():
+    intervals = [("a", 5, 12, "sit"), ("a", 12.5, 14, "sit"), ("a", 13, 13, "peck")]
+    coded = [("a", 10, 20, ""), ("b", 0, 20, "")]
+    rows = [list(row.values()) for row in summarize_intervals(intervals, coded=coded)]
+    np.testing.assert_equal(
+        rows,
+        [
+            ["a", None, "peck", 1, 0, 0, 3],
+            ["a", None, "sit", 2, 3.5, 1.75, 0],
+            ["b", None, "peck", 0, 0, np.nan, np.nan],
+            ["b", None, "sit", 0, 0, np.nan, np.nan],
+        ],
+    )
+    (row,) = summarize_intervals(intervals, labels=["sit"], max_gap=1)
+    assert (row["bouts"], row["total_duration"], row["latency"]) == (1, 9, 5)

@@ -11,6 +11,7 @@ from skaction.timeline import Interval, read_intervals, write_intervals
 
 EXPECTED = [Interval("a.mp4", 1.5, 62.25, "walk"), Interval("a.mp4", 3700.0, 3701.125, "001")]
 UNNAMED = [interval._replace(video=None) for interval in EXPECTED]
+CATS = [interval._replace(subject="cat") for interval in EXPECTED]
 LABELS = [
     "001",
     "NA",
@@ -84,7 +85,7 @@ def test_elan_without_a_header_in_every_form_of_time(read, lead, duration):
             with pytest.raises(ValueError, match=r"Give seconds|No header"):
                 read(text)
         else:
-            assert read(text) == UNNAMED[::-1], forms
+            assert [i._replace(subject=None) for i in read(text)] == UNNAMED[::-1], forms
 
 
 def test_elan_with_a_column_for_each_tier(read):
@@ -97,8 +98,9 @@ def test_elan_with_a_column_for_each_tier(read):
     )
     assert read(text, tier="body") == [i._replace(video="/films/a b.mp4") for i in EXPECTED]
     assert read(text, tier="speech")[0].label == '"so'
+    assert [i.notes["tier"] for i in read(text)] == ["body", "speech", "body"]
     with pytest.raises(ValueError, match=r"row 4: .* Choose tier='speech' or tier='body'"):
-        read(text)
+        read(text.replace('"so', "walk"))
     with pytest.raises(ValueError, match=r"only \['body', 'speech'\]"):
         read(text, tier="face")
 
@@ -130,9 +132,8 @@ def test_boris_aggregated_events_on_each_files_own_clock(read):
         f"{shared}¦blink¦POINT¦120.000¦120.000¦NA¦a.mp4",
         f"{shared}¦001¦STATE¦3810.000¦3811.125¦1.125¦a.mp4",
     )
-    with pytest.raises(ValueError, match=r"row 3: .*point event.*'Behavior type': 'STATE'"):
-        read(text)
-    assert read(text, select={"Behavior type": "STATE"}) == EXPECTED
+    assert read(text)[1] == Interval("a.mp4", 10, 10, "blink", subject="cat")
+    assert read(text, select={"Behavior type": "STATE"}) == CATS
 
 
 BORIS_TABULAR = (
@@ -150,7 +151,7 @@ BORIS_TABULAR = (
 
 
 def test_boris_tabular_events(read):
-    assert read(tabs(*BORIS_TABULAR), tier="cat") == EXPECTED
+    assert read(tabs(*BORIS_TABULAR), tier="cat") == CATS
     with pytest.raises(ValueError, match="row 9: This START of '001' has no STOP"):
         read(tabs(*BORIS_TABULAR[:-1]))
     with pytest.raises(ValueError, match="row 9: Expected a START"):
@@ -210,7 +211,9 @@ def test_webvtt_keeps_labels_as_text(tmp_path):
     ("intervals", "name", "message"),
     [
         (EXPECTED + UNNAMED, "a.vtt", "one video"),
-        (EXPECTED, "a.xlsx", "extension"),
+        (EXPECTED, "a.ods", "extension"),
+        (EXPECTED + UNNAMED, "a.eaf", "one video"),
+        ([Interval(None, 1, 2, "\x07")], "a.eaf", "control character"),
         ([Interval(None, 2, 1, "x")], "a.csv", r"intervals\[0\] must stop after"),
         ([(1, 2, "x")], "a.csv", r"intervals\[0\] must be Interval"),
     ],
@@ -258,18 +261,22 @@ def test_boris_times_that_include_a_date(read):
         read(boris(("o", "reach¦arm¦¦STATE¦1735725601.000¦1735725603.000¦C:/a.mp4")))
 
 
-@pytest.mark.parametrize(
-    ("observation", "select"),
-    [("ann", {"Behavioral category": "legs"}), ("bob", {"Observation id": "bob"})],
-)
-def test_boris_overlaps_say_how_to_choose(read, observation, select):
-    text = boris(
-        ("ann", "reach¦arm¦¦STATE¦3.000¦6.000¦C:/a.mp4"),
-        (observation, "walk¦legs¦¦STATE¦4.000¦5.000¦C:/a.mp4"),
-    )
+def test_boris_categories_and_modifiers_overlap_but_two_coders_must_be_chosen_from(read):
+    reach = ("ann", "reach¦arm¦left¦STATE¦3.000¦6.000¦C:/a.mp4")
+    others = ["walk¦legs¦¦STATE¦4.000¦5.000¦C:/a.mp4", "reach¦arm¦right¦STATE¦4.000¦5.000¦C:/a.mp4"]
+    found = read(boris(reach, *(("ann", rest) for rest in others)))
+    assert [i.notes["category"] for i in found] == ["arm", "legs", "arm"]
+    assert found[2].notes == {"category": "arm", "modifiers": "right", "observation": "ann"}
+    text, select = boris(reach, ("bob", others[0])), {"Observation id": "bob"}
     with pytest.raises(ValueError, match=f"Choose select={select}"):
         read(text)
     assert read(text, select=select) == [Interval("C:/a.mp4", 2, 3, "walk")]
+
+
+def test_overlaps_slivers_and_points_are_read_as_they_are(read):
+    rows = [(0, 5.13, "sit"), (5, 9, "sit"), (1, 3, "eat"), (2, 2, "blink")]
+    text = "start,stop,label\n" + "\n".join(",".join(map(str, row)) for row in rows)
+    assert read(text) == [Interval(None, *row) for row in rows]
 
 
 def test_boris_7_takes_the_lengths_from_the_videos(read, tmp_path):
@@ -336,7 +343,6 @@ def test_elans_own_file(tmp_path):
         ("a.json", "{}", "JSON"),
         ("a.xml", "<annotations/>", "XML"),
         ("a.csv", "# CSV_HEADER = metadata_id,file_list", "VIA"),
-        ("a.csv", ",wave,sit\n0,1,0\n1,0,1", "a row for each frame"),
     ],
 )
 def test_other_formats_are_named(tmp_path, name, text, message):

@@ -47,9 +47,23 @@ def test_one_video_is_grouped_by_interval_and_may_be_an_array():
 
 
 def test_bad_input():
-    with pytest.raises(ValueError, match=r"intervals\[3\] overlaps intervals\[0\]"):
-        make_windows([*CODED, Interval("v/a.mp4", 21, 22, "wave")])
     with pytest.raises(ValueError, match="one video"):
         make_windows(CODED, video="a.mp4")
     with pytest.raises(TypeError, match="read_intervals"):
         make_windows("coded.csv")
+
+
+def test_overlaps_points_and_slivers():
+    coded = [("a", 0, 4.1, "sit"), ("a", 2, 4, "eat"), ("a", 3.9, 6, "walk"), ("a", 8, 8, "peck")]
+    assert [row[1:4] for row in table(*make_windows(coded))] == [
+        (0, 2, "sit"),
+        (2, 3.95, "eat + sit"),
+        (3.95, 6, "walk"),
+        (7.5, 8.5, "peck"),
+    ]
+
+
+def test_each_box_has_its_own_windows():
+    left, right = (0, 0, 20, 20), (20, 0, 40, 20)
+    X, y, _ = make_windows([Interval("a", 0, 2, 1, box=left), Interval("a", 0, 2, 2, box=right)])
+    assert ([clip.box for clip in X], y.tolist()) == ([left, right], [1, 2])

@@ -9,10 +9,12 @@ from pathlib import Path
 
 from skaction.io._sheet import TableLike, is_text_file, read_sheets, read_text, text_sheets
 from skaction.timeline._formats._boris import is_boris, read_boris
+from skaction.timeline._formats._boris_import import is_boris_import, read_boris_import
 from skaction.timeline._formats._eaf import read_eaf
 from skaction.timeline._formats._elan_text import is_elan_text, read_elan_text
 from skaction.timeline._formats._entry import Entry, Request
-from skaction.timeline._formats._spreadsheet import read_spreadsheet
+from skaction.timeline._formats._per_frame import is_per_frame, read_per_frame
+from skaction.timeline._formats._spreadsheet import is_spreadsheet, read_spreadsheet
 
 _CONVERT = "Convert it to a table with the columns video, start, stop and label."
 # What a file is, by its extension, and what to do about it.
@@ -50,4 +52,8 @@ def read_entries(
         sheets = read_sheets(source, encoding, sheet)
     if is_boris(sheets):
         return read_boris(sheets, request)
+    if is_boris_import(sheets):
+        return read_boris_import(sheets, request)
+    if not is_spreadsheet(sheets, request) and is_per_frame(sheets):
+        return read_per_frame(sheets, request)
     return read_spreadsheet(sheets, request)

@@ -6,8 +6,10 @@ row. Those of version 7 name only the file in which an event starts, and the tot
 """
 
 import itertools
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from typing import NamedTuple
 
 from skaction.io._cells import parse_number
@@ -15,7 +17,8 @@ from skaction.io._columns import VOCABULARY, Choices, check_choices, plain
 from skaction.io._sheet import Sheet
 from skaction.io._spans import slack
 from skaction.io._table import Row, Table, find_header, read_table
-from skaction.timeline._formats._entry import Entry, Recordings, Request
+from skaction.timeline._formats._boris_import import read_comment, with_comment
+from skaction.timeline._formats._entry import Entry, Recordings, Request, notes_of
 
 # Any other column is one of the study's own variables, whatever its name suggests.
 _VOCABULARY = {
@@ -32,6 +35,7 @@ _VOCABULARY = {
     "source": ["source"],
     "media duration": ["media duration"],
     "total length": ["total length"],
+    "comment": ["comment start", "comment"],
 }
 _REQUIRED = [("label",), ("status",), ("start", "time"), ("stop", "time")]
 _STATUSES = ("STATE", "POINT", "START", "STOP")
@@ -94,26 +98,49 @@ def _name_the_missing_subject(table: Table) -> None:
 
 
 def _event(row: Row, start: float, stop: float) -> Entry:
-    return Entry(row, "" if row.get("path") in _NO_FILE else row.get("path"), start, stop)
+    video = "" if row.get("path") in _NO_FILE else row.get("path")
+    subject = "" if row.get("group") == _NO_SUBJECT else row.get("group")
+    notes = notes_of(row)
+    if modifiers := _modifiers(row):
+        notes["modifiers"] = modifiers
+    entry = Entry(row, video, start, stop, row.get("label"), subject, notes=notes)
+    return with_comment(entry, read_comment(row))
+
+
+def _modifiers(row: Row) -> str:
+    """Join an event's sets of modifiers by "|", as BORIS itself stores them."""
+    cells = [row.at(position) for position in _modifier_positions(tuple(row.table.header))]
+    return "|".join(cells).rstrip("|")
+
+
+@lru_cache(maxsize=1)
+def _modifier_positions(header: tuple[str, ...]) -> list[int]:
+    return [i for i, name in enumerate(header) if re.fullmatch(r"modifiers?\d*", plain(name))]
 
 
 def _pair_events(rows: Sequence[Row]) -> Iterator[Entry]:
-    started: dict[tuple[str, str, str], Row] = {}
+    started: dict[tuple[str, ...], Row] = {}
     for row in rows:
         label, status = row.text("label"), row.text("status").upper()
-        key = row.get("observation"), row.get("group"), label
+        key = row.get("observation"), row.get("group"), label, _modifiers(row)
         if status == "POINT":
             yield _event(row, row.seconds("time"), row.seconds("time"))
         elif status == "START" and key not in started:
             started[key] = row
-        elif status == "STOP" and key in started:
-            first = started.pop(key)
+        elif status == "STOP" and _started_as(key, started) in started:
+            first = started.pop(_started_as(key, started))
             yield _event(first, first.seconds("time"), row.seconds("time"))
         else:
             expected = "STOP" if key in started else "START"
             raise row.error(f"Expected a {expected} of {label!r}, got {status!r}.")
     for row in started.values():
         raise row.error(f"This START of {row.get('label')!r} has no STOP.")
+
+
+def _started_as(key: tuple[str, ...], started: Collection[tuple[str, ...]]) -> tuple[str, ...]:
+    """Return the state that a STOP ends: that with its modifiers, or else one with others."""
+    alike = [other for other in started if other[:-1] == key[:-1]]
+    return key if key in alike or not alike else alike[0]
 
 
 def _titles(table: Table, name: str) -> list[str]:

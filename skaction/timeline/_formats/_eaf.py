@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING
 from skaction.io._files import check_file
 from skaction.io._sheet import cell_text
 from skaction.timeline._formats._elan import (
+    DETAILS,
+    POINT_TYPE,
     Annotation,
     Medium,
     as_entries,
@@ -49,13 +51,18 @@ def read_eaf(name: str, request: Request) -> list[Entry]:
 
 
 def _annotations(document: "Eaf", video: Medium) -> Iterator[Annotation]:
-    line = 0
+    line, details = 0, _details(document)
     for tier, (aligned, referring, attributes, _) in document.tiers.items():
+        kind = attributes.get("LINGUISTIC_TYPE_REF")
+        if kind in DETAILS:
+            continue
         texts = {key: text for key, (_, _, text, _) in aligned.items()}
         texts |= {key: text for key, (_, text, _, _) in referring.items()}
         for key, text in texts.items():
             line += 1
             start, stop = _times(document, key)
+            if kind == POINT_TYPE:
+                stop = start
             yield Annotation(
                 line=line,
                 video=video.name,
@@ -65,7 +72,18 @@ def _annotations(document: "Eaf", video: Medium) -> Iterator[Annotation]:
                 tier=tier,
                 participant=attributes.get("PARTICIPANT", ""),
                 annotator=attributes.get("ANNOTATOR", ""),
+                details=details.get(key, {}),
             )
+
+
+def _details(document: "Eaf") -> dict[str, dict[str, str]]:
+    """Return, for each annotation, what the tiers that `write_intervals` hung below it say."""
+    details: dict[str, dict[str, str]] = {}
+    for _, referring, attributes, _ in document.tiers.values():
+        if name := DETAILS.get(attributes.get("LINGUISTIC_TYPE_REF")):
+            for parent, text, _, _ in referring.values():
+                details.setdefault(parent, {})[name] = cell_text(text)
+    return details
 
 
 def _times(document: "Eaf", key: str) -> tuple[float, float]:

@@ -1,7 +1,7 @@
 """What ELAN's own files and its text exports share."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import PureWindowsPath
 from typing import NamedTuple
 from urllib.parse import unquote
@@ -9,7 +9,12 @@ from urllib.parse import unquote
 from skaction.io._columns import Choices, check_choices, match_header
 from skaction.io._files import VIDEO_SUFFIX
 from skaction.io._table import Table
-from skaction.timeline._formats._entry import Entry, Recordings, Request
+from skaction.timeline._formats._details import parse_details
+from skaction.timeline._formats._entry import NOTES, Entry, Recordings, Request
+
+# In the files that skaction writes, the types of tier that mean more than a label.
+POINT_TYPE = "skaction point event"
+DETAILS = {f"skaction {name}": name for name in ("score", "box", *NOTES) if name != "tier"}
 
 _HEADER = ["Tier", "Participant", "Annotator", "Annotation"]
 _VOCABULARY = {"tier": ["tier"], "group": ["participant"], "label": ["annotation"]}
@@ -33,6 +38,7 @@ class Annotation(NamedTuple):
     tier: str
     participant: str = ""
     annotator: str = ""
+    details: Mapping[str, str] = {}  # Any of `DETAILS`.
 
 
 def linked_medium(url: str, offset_ms: str) -> Medium:
@@ -58,5 +64,11 @@ def as_entries(name: str, annotations: Iterable[Annotation], request: Request) -
     entries = []
     for note in annotations:
         row = table.add_row(note.line, [note.tier, note.participant, note.annotator, note.text])
-        entries.append(Entry(row, note.video, round(note.start, 6), round(note.stop, 6)))
+        notes = {"tier": note.tier, **note.details}
+        with row.reading("score or box"):
+            score, box = parse_details(notes.pop("score", ""), notes.pop("box", ""))
+        start, stop = round(note.start, 6), round(note.stop, 6)
+        label, subject = row.get("label"), row.get("group")
+        notes = {name: text for name, text in notes.items() if text}
+        entries.append(Entry(row, note.video, start, stop, label, subject, score, box, notes))
     return entries

@@ -1,18 +1,27 @@
 """What every format's reader is given, and what it returns."""
 
 import os
+import re
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeAlias
 
 from skaction.io._columns import ColumnsLike
 from skaction.io._file_names import FileNames, walk_files
 from skaction.io._files import VIDEO_SUFFIX
+from skaction.io._samples import Box
 from skaction.io._spans import VideoClock
 from skaction.io._table import Row
 
 VideosLike: TypeAlias = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
+#: The keys of `Interval.notes`, each with its header in a table.
+NOTES = {
+    "tier": "tier",
+    "category": "behavioral category",
+    "modifiers": "modifiers",
+    "observation": "observation id",
+}
 
 
 @dataclass(frozen=True)
@@ -22,18 +31,38 @@ class Entry:
     Attributes
     ----------
     row : Row
-        The row to blame, and to select by. Its roles "label", "tier", "group" (the subject) and
-        "score" describe the interval.
+        The row to blame, and to select by.
     video : str
         The video's name as it is written, or "".
     start, stop : float
         Seconds on that video's clock; NaN where the file gives none.
+    label, subject : str
+        As they were before any escaping. The subject may be "".
+    score : float or None
+        A model's score.
+    box : tuple of 4 floats or None
+        The part of the picture.
+    notes : dict
+        Those of `NOTES` that the file gives.
+    is_watched_time : bool
+        Whether this is no behaviour, but a stretch that the file says was coded.
     """
 
     row: Row
     video: str
     start: float
     stop: float
+    label: str
+    subject: str = ""
+    score: float | None = None
+    box: Box | None = None
+    notes: dict[str, str] = field(default_factory=dict)
+    is_watched_time: bool = False
+
+
+def notes_of(row: Row) -> dict[str, str]:
+    """Return the notes that a row has cells for."""
+    return {role: row.get(role) for role in NOTES if row.get(role)}
 
 
 class Recordings:
@@ -42,8 +71,10 @@ class Recordings:
     def __init__(self, videos: VideosLike | None, table_name: str) -> None:
         self.are_given = videos is not None
         self.paths = [] if videos is None else _list_videos(videos)
-        self._table_name = table_name
         self._index = FileNames(self.paths)
+        self._namesake = Path(table_name).stem
+        if not self.has(self._namesake):  # DeepEthogram calls the table of a.mp4 a_labels.csv.
+            self._namesake = re.sub(r"_(labels|predictions)$", "", self._namesake)
         self._clocks = {path: VideoClock(path) for path in self.paths}
 
     def has(self, name: str) -> bool:
@@ -56,7 +87,7 @@ class Recordings:
             return name or None
         if not name and len(self.paths) == 1:
             return self.paths[0]
-        wanted = name or Path(self._table_name).stem
+        wanted = name or self._namesake
         if (path := self._index.find_moved(wanted)) is None:
             raise ValueError(f"None of the {len(self.paths)} videos is {wanted!r}.")
         return path
@@ -65,7 +96,7 @@ class Recordings:
         """Return the clock of a name's video, if there is exactly one such video."""
         if not name and len(self.paths) == 1:
             return self._clocks[self.paths[0]]
-        found = self._index.find(name or Path(self._table_name).stem, moved=True)
+        found = self._index.find(name or self._namesake, moved=True)
         return self._clocks[found[0]] if len(found) == 1 else None
 
     def length(self, name: str) -> float | None:
