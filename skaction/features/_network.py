@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sys
 from pathlib import Path
 from types import ModuleType
@@ -12,6 +13,19 @@ import numpy as np
 _WEIGHTS = "model.safetensors"
 _SHARD_INDEX = "model.safetensors.index.json"
 _IMAGENET = {"image_mean": (0.485, 0.456, 0.406), "image_std": (0.229, 0.224, 0.225)}
+
+# timm's plain ResNets, which transformers can build by itself: kind of block, and blocks a stage.
+_RESNETS = {
+    "resnet18": ("basic", [2, 2, 2, 2]),
+    "resnet34": ("basic", [3, 4, 6, 3]),
+    "resnet50": ("bottleneck", [3, 4, 6, 3]),
+    "resnet101": ("bottleneck", [3, 4, 23, 3]),
+    "resnet152": ("bottleneck", [3, 8, 36, 3]),
+}
+_TIMM_WEIGHT = re.compile(
+    r"(?P<owner>.*backbone.*\.model\.)(layer(?P<stage>\d)\.(?P<block>\d+)\.)?"
+    r"(?P<kind>conv|bn|downsample\.)(?P<number>\d)\.(?P<tensor>\w+)"
+)
 
 
 def _one_torch_thread() -> None:
@@ -73,6 +87,53 @@ def _read_weights(name: str) -> dict[str, Any]:
     return weights
 
 
+def _native_weight_name(key: str) -> str:
+    """Return what transformers' ResNet calls a weight of timm's. Other names stay."""
+    parts = _TIMM_WEIGHT.fullmatch(key)
+    if parts is None:
+        return key
+    number = int(parts["number"])
+    if parts["kind"] == "downsample.":
+        layer, is_convolution = "shortcut", number == 0
+    else:
+        layer, is_convolution = f"layer.{number - 1}", parts["kind"] == "conv"
+    if parts["stage"] is None:
+        place = "embedder.embedder"
+    else:
+        place = f"encoder.stages.{int(parts['stage']) - 1}.layers.{parts['block']}.{layer}"
+    module = "convolution" if is_convolution else "normalization"
+    return f"{parts['owner']}{place}.{module}.{parts['tensor']}"
+
+
+def _replace_timm_resnet(name: str, config: Any) -> bool:
+    """Give a detector transformers' own ResNet in place of timm's, and tell whether it had one.
+
+    That spares users timm and torchvision. Any other backbone of timm's is built by timm, which
+    must then fetch nothing: it would follow a name to the hub, and to pickles.
+    """
+    from transformers import AutoConfig
+
+    backbone = getattr(config, "backbone_config", None)
+    if backbone is None or backbone.model_type != "timm_backbone":
+        return False
+    if not re.fullmatch(r"[\w.]+", backbone.backbone):
+        raise ValueError(f"{name!r} takes its backbone from elsewhere: {backbone.backbone!r}.")
+    backbone.use_pretrained_backbone = False
+    is_dilated = getattr(backbone, "output_stride", None) not in (None, 32)
+    if backbone.backbone not in _RESNETS or is_dilated:
+        return False
+    layer_type, depths = _RESNETS[backbone.backbone]
+    width = 64 if layer_type == "basic" else 256
+    config.backbone_config = AutoConfig.for_model(
+        "resnet",
+        layer_type=layer_type,
+        depths=depths,
+        hidden_sizes=[width, 2 * width, 4 * width, 8 * width],
+        out_indices=list(backbone.out_indices),
+    )
+    return True
+
+
 def load_network(name: str, architectures: Any) -> Any:
     """Return the network of a hub name or a folder, in float32.
 
@@ -89,11 +150,18 @@ def load_network(name: str, architectures: Any) -> Any:
         raise ValueError(f"{name!r} is a {config.model_type} network, which cannot serve here.")
     if getattr(config, "quantization_config", None):
         raise ValueError(f"{name!r} is quantised, which needs code from outside transformers.")
+    weights = _read_weights(name)
+    if _replace_timm_resnet(name, config):
+        weights = {
+            _native_weight_name(key): tensor
+            for key, tensor in weights.items()
+            if not key.endswith("num_batches_tracked")  # A detector's batch norms are frozen.
+        }
     config._attn_implementation = config._experts_implementation = None
     network, report = architectures[type(config)].from_pretrained(
         None,
         config=config,
-        state_dict=_read_weights(name),
+        state_dict=weights,
         dtype=torch.float32,
         output_loading_info=True,
     )
@@ -102,10 +170,14 @@ def load_network(name: str, architectures: Any) -> Any:
     return network.eval()
 
 
+def preprocessing(name: str) -> dict[str, Any]:
+    """Return what a network's makers say of its input, which may be nothing."""
+    path = _find_file(name, "preprocessor_config.json")
+    return json.loads(Path(path).read_bytes()) if path else {}
+
+
 def pixel_statistics(name: str) -> tuple[np.ndarray, np.ndarray]:
     """Return the mean and the spread of the grey levels that a network expects."""
-    settings: dict[str, Any] = dict(_IMAGENET)
-    if path := _find_file(name, "preprocessor_config.json"):
-        settings |= json.loads(Path(path).read_bytes())
+    settings = _IMAGENET | preprocessing(name)
     mean, spread = (255 * np.array(settings[key], dtype=np.float32) for key in _IMAGENET)
     return mean, spread

@@ -7,6 +7,7 @@ from skaction.io._limits import check_output_size
 from skaction.io._resample import Resampler
 from skaction.io._samples import Clip, Person
 from skaction.io._timed import TimedFrames
+from skaction.io._track import Track
 from skaction.io._unreadable import find_unreadable
 from skaction.io._validation import check_clips, check_images
 from skaction.io._video import FrameReader, read_video
@@ -20,6 +21,7 @@ __all__ = [
     "Person",
     "Resampler",
     "TimedFrames",
+    "Track",
     "check_clips",
     "check_images",
     "check_output_size",

@@ -35,10 +35,13 @@ class DamagedVideoError(ValueError):
         Time of the last good frame.
     intervals : list of Interval
         What `skaction.timeline.segment` had found before it.
+    tracks : list of Track
+        What `skaction.people.track_people` had found before it.
     """
 
     seconds: float = 0.0
     intervals: Sequence[Any] = ()
+    tracks: Sequence[Any] = ()
 
 
 def _damaged_after(seconds: float, damage: Damage) -> DamagedVideoError:

@@ -7,7 +7,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
+from skaction.io._track import Track
+
 Box = tuple[float, float, float, float]
+
+# Seconds by which a clip outlasts its track, so that it has the frame of the last box.
+_LAST_FRAME = 0.005
 
 
 def _as_box(box: Any) -> Box | None:
@@ -84,8 +89,9 @@ class Clip:
         height, width[, channels]): RGB, as `uint8` or as floats in 0..1.
     start, stop : float, default=None
         Seconds, as a player shows them. A frame at `stop` is left out.
-    box : tuple of 4 floats, default=None
-        ``(x0, y0, x1, y1)`` in pixels of the upright frame. It is clipped to the frame.
+    box : tuple of 4 floats or Track, default=None
+        ``(x0, y0, x1, y1)`` in pixels of the upright frame. It is clipped to the frame. A `Track`
+        is followed for the time that it lasts, to which `start` and `stop` are narrowed.
     fps : float, default=None
         Frame rate of an array, a folder or a TIFF stack, by default the rate at which the
         estimator works; and of a raw stream such as ``.h264``, by default the rate that it
@@ -101,12 +107,13 @@ class Clip:
     video: Any
     start: float | None = None
     stop: float | None = None
-    box: Box | None = None
+    box: Box | Track | None = None
     fps: float | None = None
 
     def __post_init__(self) -> None:
         with naming_file(self.video):
-            object.__setattr__(self, "box", _as_box(self.box))
+            if not isinstance(self.box, Track):
+                object.__setattr__(self, "box", _as_box(self.box))
             for name in ("start", "stop", "fps"):
                 if (value := getattr(self, name)) is not None:
                     object.__setattr__(self, name, float(value))
@@ -114,6 +121,22 @@ class Clip:
                         raise ValueError(f"{name} must be a positive number, got {value!r}.")
             if self.stop is not None and self.stop <= (self.start or 0):
                 raise ValueError(f"stop={self.stop:g} is not after start={self.start or 0:g}.")
+            if isinstance(self.box, Track):
+                self._narrow_to(self.box)
+
+    @property
+    def fixed_box(self) -> Box | None:
+        """The box, unless it is a `Track`: along one, frames are cropped as they are opened."""
+        return None if isinstance(self.box, Track) else self.box
+
+    def _narrow_to(self, track: Track) -> None:
+        start = max(self.start or 0.0, track.start)
+        stop = min(self.stop or math.inf, track.stop + _LAST_FRAME)
+        if stop <= start:
+            raise ValueError(
+                f"{track} has no part between {self.start or 0:g} and {self.stop or math.inf:g} s."
+            )
+        vars(self).update(start=start, stop=stop)
 
     def __repr__(self) -> str:
         given = [f"{k}={v}" for k, v in vars(self).items() if k != "video" and v is not None]

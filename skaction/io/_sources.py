@@ -9,12 +9,14 @@ import numpy as np
 
 from skaction.io._clock import TIME_SLACK
 from skaction.io._decode import VideoFile
+from skaction.io._follow import FollowedSource
 from skaction.io._frame_names import list_frames
 from skaction.io._image import decode_image
 from skaction.io._pages import has_pages, open_pages
 from skaction.io._pixels import as_clip_pixels
 from skaction.io._samples import Clip, source_path
 from skaction.io._timed import TimedFrames
+from skaction.io._track import Track
 from skaction.io._window import FrameSource
 
 
@@ -72,6 +74,12 @@ class NumberedFrames:
 @contextmanager
 def open_source(clip: Clip, default_fps: float | None, threads: int) -> Iterator[FrameSource]:
     """Yield the frames behind a clip. Pictures that have no times come at `default_fps`."""
+    with _open_whole(clip, default_fps, threads) as source:
+        yield FollowedSource(source, clip.box) if isinstance(clip.box, Track) else source
+
+
+@contextmanager
+def _open_whole(clip: Clip, default_fps: float | None, threads: int) -> Iterator[FrameSource]:
     path = source_path(clip)
     if path is None:
         pixels = as_clip_pixels(clip.video)

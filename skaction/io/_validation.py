@@ -68,7 +68,7 @@ def check_clip(sample: Any, min_side: int = 1, min_frames: int = 1) -> Clip:
     if (path := source_path(clip)) is None:
         pixels = as_clip_pixels(clip.video)
         white_level(pixels)
-        clip_box(clip.box, pixels.shape[2], pixels.shape[1], min_side)
+        clip_box(clip.fixed_box, pixels.shape[2], pixels.shape[1], min_side)
         if len(pixels) < min_frames:
             raise ValueError(
                 f"The clip is too short: {len(pixels)} frames, and it needs at least {min_frames}."

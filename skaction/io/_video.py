@@ -20,6 +20,9 @@ from skaction.io._sources import open_source
 from skaction.io._timed import with_times
 from skaction.io._window import FrameSource, Window
 
+#: Frames a second of a video without times, where no estimator sets the rate.
+USUAL_FPS = 25.0
+
 
 class FrameReader:
     """Iterate over a clip's frames: upright, cropped, resized, `uint8`, in constant memory.
@@ -38,6 +41,8 @@ class FrameReader:
         A frame or box with a shorter side is an error.
     threads : int, default=1
         Threads of the decoder.
+    default_fps : float, default=None
+        The rate of frames that have no times, if `fps` is `None`.
 
     Attributes
     ----------
@@ -62,14 +67,16 @@ class FrameReader:
         colour: bool = False,
         min_side: int = 1,
         threads: int = 1,
+        default_fps: float | None = None,
     ) -> None:
         self.clip = clip if isinstance(clip, Clip) else Clip(clip)
         self.size, self.fps, self.colour = size, fps, colour
         self.min_side, self.threads = min_side, threads
+        self.default_fps = fps or default_fps
 
     def __iter__(self) -> Iterator[np.ndarray]:
         clip = self.clip
-        with naming_file(clip), open_source(clip, self.fps, self.threads) as source:
+        with naming_file(clip), open_source(clip, self.default_fps, self.threads) as source:
             window = Window(source, clip.start, clip.stop, fill_lead=self.fps is not None)
             frames = iter(window)
             head = next(frames, None)
@@ -104,7 +111,7 @@ class FrameReader:
             )
 
     def _make_converter(self, source: FrameSource, window: Window) -> FrameConverter:
-        convert = FrameConverter(self.size, self.clip.box, self.colour, self.min_side)
+        convert = FrameConverter(self.size, self.clip.fixed_box, self.colour, self.min_side)
         convert.fix_geometry(source.first, source.pixel_aspect)
         if deep_pixels(source.first) is not None:
             convert.white = _white_level_of_clip(window)
