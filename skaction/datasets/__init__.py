@@ -6,6 +6,7 @@ from skaction.datasets._lsp import load_lsp
 from skaction.datasets._synthetic import make_gestures, make_recording, make_stills, make_walking
 from skaction.datasets._table import load_table
 from skaction.datasets._timelines import load_timelines
+from skaction.datasets._tracks import load_tracks
 from skaction.datasets._voc import load_voc
 from skaction.datasets._weizmann import fetch_weizmann
 from skaction.datasets._yolo import load_yolo_pose
@@ -17,6 +18,7 @@ __all__ = [
     "load_lsp",
     "load_table",
     "load_timelines",
+    "load_tracks",
     "load_voc",
     "load_yolo_pose",
     "make_gestures",

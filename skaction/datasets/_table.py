@@ -11,8 +11,8 @@ from sklearn.utils import Bunch
 from skaction.io import Clip, Person
 from skaction.io._box_columns import find_box_roles, read_box
 from skaction.io._columns import VOCABULARY, ColumnsLike, check_choices
-from skaction.io._file_names import FileFinder, as_path
 from skaction.io._files import IMAGE_SUFFIX, VIDEO_SUFFIX
+from skaction.io._path_column import read_paths
 from skaction.io._sheet import TableLike, read_sheets, with_index_as_columns
 from skaction.io._spans import VideoClock, check_time_columns, read_span
 from skaction.io._table import Row, Table, check_spellings, check_unused, read_table
@@ -69,7 +69,7 @@ def load_table(
     check_time_columns(table)
     box_roles = find_box_roles(table)
 
-    paths = _paths(table, source, root)
+    paths = read_paths(table, source, root)
     clock_of = cache(VideoClock)
     splits = [row.get("split") for row in table.rows]
     return Bunch(
@@ -81,21 +81,6 @@ def load_table(
         groups=_names(table, source, "group") if "group" in table.columns else np.array(paths),
         split=np.array(splits) if any(splits) else None,
     )
-
-
-def _paths(table: Table, source: TableLike, root: str | os.PathLike[str] | None) -> list[str]:
-    own_folder = Path(source).parent if isinstance(source, str | os.PathLike) else Path()
-    finder = FileFinder(own_folder if root is None else root)
-    paths = []
-    for row in table.rows:
-        name = row.text("path")
-        # The table's own folder may hold anything, so it is searched only for a bare id.
-        if root is None and Path(name).suffix:
-            paths.append(str(as_path(own_folder, name)))
-        else:
-            with row.reading("path"):
-                paths.append(finder.locate(name))
-    return paths
 
 
 def _sample(

@@ -46,6 +46,18 @@ FRAMES = "frames"
 _AMBIGUOUS = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")
 _DECIMAL = re.compile(r"[+-]?[\d.,]*\d([.,])\d+")
 _CLOCK = re.compile(r"(?:(?P<first>\d+):)?(?P<middle>\d+):(?P<last>[0-5]?\d(?:[.,]\d+)?)")
+# A spreadsheet runs a cell that starts like this as a formula, unless an apostrophe leads.
+_FORMULA = re.compile(r"['\s]*[=+\-@]")
+
+
+def escape_formula(text: str) -> str:
+    """Return a cell that a spreadsheet shows as text."""
+    return f"'{text}" if _FORMULA.match(text) else text
+
+
+def unescape_formula(text: str) -> str:
+    """Undo `escape_formula`."""
+    return text.removeprefix("'") if _FORMULA.match(text) else text
 
 
 def find_decimal_marks(cells: Iterable[str], delimiter: str) -> set[str]:

@@ -126,6 +126,8 @@ class Follower:
     ----------
     box : tuple of 4 ints
         The source pixels that the latest result covers.
+    time : float
+        The time of the latest frame.
     out_size : tuple of 2 ints
         (width, height) of the results.
     """
@@ -136,7 +138,7 @@ class Follower:
         frame_size: Size,
         start: float,
     ) -> None:
-        self.track, self._frame_size, self._time = track, frame_size, start
+        self.track, self._frame_size, self.time = track, frame_size, start
         is_inside = (track.boxes[:, :2] < frame_size) & (track.boxes[:, 2:] > 0)
         if not is_inside.all(axis=1).any():
             raise ValueError(
@@ -157,15 +159,15 @@ class Follower:
         return self._view.box
 
     def _boxes_ahead(self) -> np.ndarray:
-        return self.track.box_at(self._time + _AHEAD).clip(0, np.tile(self._frame_size, 2))
+        return self.track.box_at(self.time + _AHEAD).clip(0, np.tile(self._frame_size, 2))
 
     def _new_view(self, boxes: np.ndarray) -> _View:
         box = _plan_view(boxes, self._frame_size, self._aspect)
-        return _View(box, _length(boxes[:_N_SOON]), self._time)
+        return _View(box, _length(boxes[:_N_SOON]), self.time)
 
     def move_to(self, seconds: float) -> None:
         """Choose the view for a frame's time."""
-        self._time = seconds
+        self.time = seconds
         if seconds >= self._view.since + _DISSOLVE:
             self._fading = None
         if self._fading is None and not self._view.suits(boxes := self._boxes_ahead()):
@@ -175,7 +177,7 @@ class Follower:
 
     def __call__(self, frame: np.ndarray, seconds: float) -> np.ndarray:
         """Return the person's frame, given the whole one: both are `uint8` RGB."""
-        gap = seconds - self._time
+        gap = seconds - self.time
         self.move_to(seconds)
         person = self.track.box_at(seconds + _AROUND)
         pixels = self._view.expose(frame, self.out_size, person, gap)

@@ -1,9 +1,12 @@
 """Where one person is, from moment to moment."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
+
+from skaction.io._clock import TIME_SLACK
 
 
 @dataclass(frozen=True, eq=False, init=False)
@@ -74,6 +77,43 @@ class Track:
     def __repr__(self) -> str:
         name = "" if self.name is None else f" {self.name!r}"
         return f"<Track{name}: {len(self.times)} boxes from {self.start:g} to {self.stop:g} s>"
+
+
+def check_tracks(people: Iterable[Track]) -> list[Track]:
+    """Return tracks that all have a name: their own, or else their place in the list."""
+    if not isinstance(people, Iterable) or isinstance(people, str):
+        raise TypeError(f"people must be a list of Track, as from track_people, got {people!r}.")
+    tracks = []
+    for index, track in enumerate(people):
+        if not isinstance(track, Track):
+            raise TypeError(f"people[{index}] must be a Track, got {track!r}.")
+        tracks.append(Track(track.times, track.boxes, index) if track.name is None else track)
+    latest: dict[str | int | None, Track] = {}
+    for track in sorted(tracks, key=lambda track: track.start):
+        if track.name in latest and track.start <= latest[track.name].stop:
+            raise ValueError(f"{latest[track.name]} and {track} have one name at the same time.")
+        latest[track.name] = track
+    return tracks
+
+
+class Timetable:
+    """Tells which tracks are in view, at times that increase.
+
+    Attributes
+    ----------
+    waiting : list of Track
+        Those that have not begun, the next one last.
+    """
+
+    def __init__(self, tracks: Iterable[Track]) -> None:
+        self.waiting = sorted(tracks, key=lambda track: track.start)[::-1]
+        self._present: list[Track] = []
+
+    def at(self, seconds: float) -> list[Track]:
+        while self.waiting and self.waiting[-1].start <= seconds + TIME_SLACK:
+            self._present.append(self.waiting.pop())
+        self._present = [track for track in self._present if seconds <= track.stop + TIME_SLACK]
+        return self._present.copy()
 
 
 def _check(times: np.ndarray, boxes: np.ndarray) -> None:

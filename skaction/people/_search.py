@@ -54,7 +54,7 @@ def track_people(
     Returns
     -------
     list of Track
-        In order of arrival, and named by numbers from 1. Times and boxes are the source's.
+        In order of arrival, and named by their place in the list. Times and boxes are the source's.
 
     Raises
     ------

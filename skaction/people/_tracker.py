@@ -79,6 +79,11 @@ class Tracker:
         scale = min(math.sqrt(_MOTION_PIXELS / (width * height)), 1)
         return max(round(scale * width), 1), max(round(scale * height), 1)
 
+    @property
+    def has_begun(self) -> bool:
+        """Whether the first frames are no longer held back."""
+        return not self._held
+
     def push(self, frame: np.ndarray, seconds: float) -> None:
         """Take the next frame."""
         if seconds - self._taken_time < 0.95 * self._gap:
@@ -125,7 +130,7 @@ class Tracker:
         self._linker.forget(before)
 
     def tracks(self, frame_size: Size, source_box: tuple[int, int, int, int]) -> list[Track]:
-        """Return the tracks so far, numbered from 1 in order of arrival and from left to right.
+        """Return the tracks so far, numbered in order of arrival and from left to right.
 
         Their boxes are in the pixels of a source, of which the frames cover `source_box`.
         """
@@ -141,7 +146,7 @@ class Tracker:
         origin = np.tile(source_box[:2], 2)
         scale = np.tile(sizes(np.array(source_box)) / frame_size, 2)
         tracks = []
-        for number, path in enumerate(paths, 1):
+        for number, path in enumerate(paths):
             times, boxes = _smoothed(path)
             boxes = boxes.clip(0, np.tile(frame_size, 2))
             tracks.append(Track(times, origin + scale * boxes, number))

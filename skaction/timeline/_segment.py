@@ -13,7 +13,7 @@ from sklearn.utils import check_scalar
 from skaction._parallel import single_blas_thread
 from skaction._state import State, Storable, StoredState
 from skaction._types import ClipLike, ClipsLike
-from skaction.io import Clip, DamagedVideoError, check_clips
+from skaction.io import Clip, DamagedVideoError, Track, check_clips
 from skaction.io._samples import naming_file, naming_sample, source_path
 from skaction.io._validation import MIN_SIDE, check_clip
 from skaction.timeline._alarms import AlarmFilter, fit_alarm_filter
@@ -21,6 +21,7 @@ from skaction.timeline._coverage import BACKGROUND
 from skaction.timeline._decoder import Decoder, Detection, Expectations
 from skaction.timeline._interval import Interval, by_video
 from skaction.timeline._observers import FrameObserver, Observer, Watched, make_observer
+from skaction.timeline._people import segment_people
 
 # What is assumed before any interval is seen; it counts as one observation.
 _USUAL_DURATION = 2.0
@@ -238,7 +239,13 @@ def _decode(
             raise damage
 
 
-def segment(model: BaseEstimator, video: ClipLike, *, verbose: int = 0) -> list[Interval]:
+def segment(
+    model: BaseEstimator,
+    video: ClipLike,
+    *,
+    people: Iterable[Track] | None = None,
+    verbose: int = 0,
+) -> list[Interval]:
     """Find the actions in a recording of any length, in constant memory.
 
     A hidden Markov model smooths the evidence of each frame. Each stretch is then scored as a
@@ -252,6 +259,9 @@ def segment(model: BaseEstimator, video: ClipLike, *, verbose: int = 0) -> list[
         asked about two seconds around every half second in which something moves.
     video : str, Path, ndarray or Clip
         The recording.
+    people : list of Track, default=None
+        Code each of these people by themselves, in one pass through the video. An interval's
+        `subject` is its track's name, or else the track's place in the list.
     verbose : int, default=0
         Whether to count the frames on a progress bar.
 
@@ -279,6 +289,8 @@ def segment(model: BaseEstimator, video: ClipLike, *, verbose: int = 0) -> list[
     observer, expected = prepare(model)
     with naming_file(video):
         clip = check_clip(video, MIN_SIDE)
+    if people is not None:
+        return segment_people(model, clip, people, verbose)
     intervals = []
     try:
         for detection in _decode(observer, expected, clip, Watched(), verbose):

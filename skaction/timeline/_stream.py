@@ -1,7 +1,10 @@
 """Recognise actions in frames as they arrive."""
 
+from functools import partial
+
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
+from sklearn.utils import Bunch
 
 from skaction._parallel import single_blas_thread
 from skaction.io import FrameConverter, Resampler
@@ -9,8 +12,9 @@ from skaction.io._validation import MIN_SIDE
 from skaction.motion._engine import Engine, Step
 from skaction.timeline._clock import StreamClock
 from skaction.timeline._decoder import Decoder
-from skaction.timeline._interval import Interval
+from skaction.timeline._interval import Interval, Subject
 from skaction.timeline._observers import FrameObserver, moment_start
+from skaction.timeline._people import PeopleLike, open_people_stream
 from skaction.timeline._segment import prepare
 
 
@@ -27,6 +31,10 @@ class StreamRecognizer:
         A fitted video Pipeline, or a `Segmenter` around one.
     box : tuple of 4 floats, default=None
         ``(x0, y0, x1, y1)``: the part of each frame to watch.
+    people : True, detector or list of Track, default=None
+        Watch each person by themselves, and name them in an event's `subject`. `True` follows
+        what moves before a fixed camera, and a detector whom it finds, as in `track_people`; both
+        add about a second to the delay. Tracks are on the stream's clock.
 
     Attributes
     ----------
@@ -38,6 +46,9 @@ class StreamRecognizer:
         The timestamp that `probabilities` describe.
     is_moving : bool
         Whether there was enough motion for an action at that time.
+    subjects : dict
+        With `people`, a Bunch for each person in view, which takes the place of the three above:
+        their `box`, `probabilities`, `time` and `is_moving`.
 
     See Also
     --------
@@ -59,7 +70,11 @@ class StreamRecognizer:
     """
 
     def __init__(
-        self, model: BaseEstimator, *, box: tuple[float, float, float, float] | None = None
+        self,
+        model: BaseEstimator,
+        *,
+        box: tuple[float, float, float, float] | None = None,
+        people: PeopleLike | None = None,
     ) -> None:
         observer, self._expected = prepare(model)
         if not isinstance(observer, FrameObserver):
@@ -69,7 +84,12 @@ class StreamRecognizer:
             )
         self._observer, self._settings = observer, observer.settings
         self._box, self.classes = box, observer.classes
+        self._people = open_people_stream(partial(StreamRecognizer, model), people, box)
         self._reset()
+
+    @property
+    def subjects(self) -> dict[Subject, Bunch]:
+        return self._people.subjects() if self._people else {}
 
     def _reset(self) -> None:
         self._convert = FrameConverter(self._settings.frame_size, self._box, min_side=MIN_SIDE)
@@ -101,6 +121,8 @@ class StreamRecognizer:
         list of Interval
             The events that this frame completes, on the same clock. Mostly there are none.
         """
+        if self._people:
+            return self._people.push(frame, timestamp)
         events = []
         for arrival in self._clock.settle(self._convert(frame), float(timestamp)):
             if arrival.starts_afresh:
@@ -135,6 +157,8 @@ class StreamRecognizer:
         list of Interval
             The events that were still open.
         """
+        if self._people:
+            return self._people.flush()
         events = self._finish()
         self._reset()
         return events

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from decimal import Decimal
 
 from skaction.io._box_columns import BOX_ROLES, find_box_roles, read_box
+from skaction.io._cells import escape_formula, unescape_formula
 from skaction.io._columns import VOCABULARY, Choices, check_choices
 from skaction.io._sheet import Sheet
 from skaction.io._spans import check_time_columns, read_span
@@ -25,16 +26,6 @@ SPREADSHEET_VOCABULARY = {
 }
 _REQUIRED = [("start",), ("stop", "duration"), ("label",)]
 _ADVICE = "Each row must be an interval, or a frame with a column of 0 and 1 for each behaviour."
-# A spreadsheet runs a cell that starts like this as a formula, unless an apostrophe leads.
-_FORMULA = re.compile(r"['\s]*[=+\-@]")
-
-
-def _escape(text: str) -> str:
-    return f"'{text}" if _FORMULA.match(text) else text
-
-
-def _unescape(text: str) -> str:
-    return text.removeprefix("'") if _FORMULA.match(text) else text
 
 
 def is_spreadsheet(sheets: Sequence[Sheet], request: Request) -> bool:
@@ -54,7 +45,7 @@ def read_spreadsheet(sheets: Sequence[Sheet], request: Request) -> list[Entry]:
     box_roles = find_box_roles(table)
     entries = []
     for row in table.rows:
-        video = _unescape(row.get("path"))
+        video = unescape_formula(row.get("path"))
         start, stop = read_span(row, request.recordings.clock(video))
         if start is None:
             raise row.error("The start is empty.")
@@ -65,11 +56,11 @@ def read_spreadsheet(sheets: Sequence[Sheet], request: Request) -> list[Entry]:
             video,
             start,
             stop,
-            label=_unescape(row.get("label")),
-            subject=_unescape(row.get("group")),
+            label=unescape_formula(row.get("label")),
+            subject=unescape_formula(row.get("group")),
             score=row.number("score") if row.get("score") else None,
             box=read_box(row, box_roles),
-            notes={role: _unescape(text) for role, text in notes_of(row).items()},
+            notes={role: unescape_formula(text) for role, text in notes_of(row).items()},
         )
         entries.append(entry)
     return entries
@@ -82,20 +73,20 @@ def _exactly(value: float) -> Decimal:
 
 def _cells(interval: Interval) -> dict[str, Cell]:
     cells: dict[str, Cell] = {
-        "video": _escape(interval.video or ""),
+        "video": escape_formula(interval.video or ""),
         "start": _exactly(interval.start),
         "stop": _exactly(interval.stop),
-        "label": _escape(str(interval.label)),
+        "label": escape_formula(str(interval.label)),
     }
     if interval.score is not None:
         cells["score"] = float(interval.score)
     if interval.subject is not None:
-        cells["subject"] = _escape(str(interval.subject))
+        cells["subject"] = escape_formula(str(interval.subject))
     if interval.box is not None:
         cells.update(zip(BOX_ROLES[:4], map(_exactly, interval.box), strict=True))
     for role, header in NOTES.items():
         if role in interval.notes:
-            cells[header] = _escape(interval.notes[role])
+            cells[header] = escape_formula(interval.notes[role])
     return cells
 
 
