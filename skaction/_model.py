@@ -73,6 +73,11 @@ def find_step(model: BaseEstimator, kind: type[Transformer]) -> Transformer:
     raise TypeError(f"Expected a {kind.__name__} or a Pipeline with one, got {_names(leaves)}.")
 
 
+def find_classifier(model: BaseEstimator) -> BaseEstimator:
+    """Return the last step of `model`, inside any wrappers."""
+    return _flatten(model)[0][-1]
+
+
 def find_steps(
     model: BaseEstimator, transformer: type[Transformer], classifier: type[Classifier]
 ) -> Steps[Transformer, Classifier]:

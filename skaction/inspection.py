@@ -1,10 +1,12 @@
-"""See why a fitted model decided: poses for photos, probability maps and curves for clips."""
+"""See why a fitted model decided: evidence and poses for photos, maps and curves for clips."""
 
 import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils import Bunch
+from sklearn.utils.validation import check_is_fitted
 
-from skaction._model import find_steps
+from skaction._learn.suspects import find_suspects
+from skaction._model import find_classifier, find_steps
 from skaction._types import ClipLike, ImagesLike
 from skaction.io._samples import naming_file
 from skaction.motion import _explain as motion
@@ -12,7 +14,63 @@ from skaction.motion._model import VideoModel
 from skaction.still import LatentPoseClassifier, PoseletBank
 from skaction.still import _explain as still
 
-__all__ = ["frame_probabilities", "latent_poses", "probability_maps"]
+__all__ = [
+    "evidence_maps",
+    "frame_probabilities",
+    "latent_poses",
+    "probability_maps",
+    "suspect_samples",
+]
+
+
+def _explainer(model: BaseEstimator, X: ImagesLike) -> still.Explainer:
+    steps = find_steps(model, PoseletBank, LatentPoseClassifier)
+    winners = np.searchsorted(steps.classes, model.predict(X)) if steps.has_own_say else None
+    return still.Explainer(steps, steps.prepare(X), winners)
+
+
+def evidence_maps(model: BaseEstimator, X: ImagesLike) -> Bunch:
+    """Map where in each photo the label gains its lead over the runner-up.
+
+    Parameters
+    ----------
+    model : estimator
+        A fitted still-image Pipeline, also inside a search or calibration wrapper.
+    X : list of str, Path, ndarray or Person
+        The images.
+
+    Returns
+    -------
+    Bunch
+        labels, runners_up : ndarray of shape (n,)
+            The best class, even where `reject` makes the answer "unknown", and the next.
+        evidence : ndarray of shape (n, 48, 48)
+            Positive where the picture speaks for the label, and negative for the runner-up.
+        extent : ndarray of shape (n, 4)
+            What each map covers: the whole photo, or a `Person`'s box with its context. It is
+            ``(left, right, bottom, top)`` in the source's pixels, as `imshow` takes it.
+        constants : ndarray of shape (n,)
+            The lead that the label has whatever the picture shows. With the sum of the map, it
+            is the difference between the two classes' scores.
+        probabilities : ndarray of shape (n, 2)
+            The classifier's, of the label and of the runner-up.
+
+    See Also
+    --------
+    latent_poses : The parts and joints.
+    skaction.display.LatentPoseDisplay : Draws both.
+
+    Examples
+    --------
+    >>> from sklearn.pipeline import make_pipeline
+    >>> from skaction import LatentPoseClassifier, PoseletBank
+    >>> from skaction.datasets import make_stills
+    >>> stills = make_stills(n_people=4, random_state=0)
+    >>> model = make_pipeline(PoseletBank(), LatentPoseClassifier()).fit(stills.data, stills.target)
+    >>> evidence_maps(model, stills.data[:3]).evidence.shape
+    (3, 48, 48)
+    """
+    return _explainer(model, X).evidence_maps()
 
 
 def latent_poses(model: BaseEstimator, X: ImagesLike) -> Bunch:
@@ -41,13 +99,16 @@ def latent_poses(model: BaseEstimator, X: ImagesLike) -> Bunch:
             What each part, and last the whole image, adds to the predicted action's lead over
             the mean of the others.
         joints : ndarray of shape (n, n_joints, 2)
-            ``(x, y)``, estimated from the poselets; NaN if the bank was fitted without joints.
+            ``(x, y)``; NaN if the bank was fitted without joints.
+        person_boxes : ndarray of shape (n, 4)
+            The look in which the pose was found: the close-up of the person, or the scene.
         scale : ndarray of shape (n,)
-            Source pixels per working pixel.
+            Source pixels per working pixel in that look.
         flipped : ndarray of shape (n,)
-            False: a photo is judged as it is, and mirror images serve only in training.
+            Whether the poselets matched its mirror image best. Boxes and joints are those of the
+            photo as it is.
         part_names, limbs : tuple
-            The skeleton's parts, and the pairs of joints to connect.
+            The parts, numbered where no joints taught them, and the pairs of joints to connect.
 
     Examples
     --------
@@ -60,9 +121,54 @@ def latent_poses(model: BaseEstimator, X: ImagesLike) -> Bunch:
     >>> latent_poses(model, stills.data[:3]).joints.shape
     (3, 14, 2)
     """
-    steps = find_steps(model, PoseletBank, LatentPoseClassifier)
-    winners = np.searchsorted(steps.classes, model.predict(X)) if steps.has_own_say else None
-    return still.latent_poses(steps, steps.prepare(X), winners)
+    return _explainer(model, X).latent_poses()
+
+
+def suspect_samples(model: BaseEstimator) -> Bunch:
+    """List the training samples that a model doubts, for photos and clips alike.
+
+    Nothing is read or fitted again: `fit` has scored each sample with models that had not seen it.
+
+    Parameters
+    ----------
+    model : estimator
+        A fitted classifier of either system, or a Pipeline or search that holds one.
+
+    Returns
+    -------
+    Bunch
+        Arrays with one entry for each suspect, in the order of the reasons and then the most
+        doubtful first. `pandas.DataFrame` takes it.
+
+        indices : ndarray of int
+            Places in the `X` of `fit`.
+        reasons : ndarray of str
+            "empty" for a blank photo or a clip without motion; "unusual" for one that resembles
+            no class; "mislabelled" where another class is far more probable than its own.
+        labels, suggestions : ndarray
+            The label that the sample was given, and the most probable one.
+        probabilities : ndarray of float
+            The probability of the label that it was given.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from skaction import LatentPoseClassifier
+    >>> X = np.repeat([[-1.0], [1.0]], 30, axis=0)
+    >>> y = np.repeat(["sit", "run"], 30)
+    >>> y[7] = "run"
+    >>> suspects = suspect_samples(LatentPoseClassifier(random_state=0).fit(X, y))
+    >>> suspects.indices.tolist(), suspects.suggestions.tolist()
+    ([7], ['sit'])
+    """
+    check_is_fitted(model)
+    classifier = find_classifier(model)
+    if getattr(classifier, "left_out_", None) is None:
+        raise ValueError(
+            f"This {type(classifier).__name__} has no scores of left-out training samples. It "
+            "takes a HistogramBayesClassifier or LatentPoseClassifier fitted by this version."
+        )
+    return find_suspects(classifier.left_out_, model.classes_)
 
 
 def probability_maps(model: BaseEstimator, clip: ClipLike) -> Bunch:

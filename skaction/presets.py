@@ -94,6 +94,8 @@ def yang2010(
         detector="svm",
         whole_image="svm",
         location_weight=0.0,
+        search=False,
+        joint_maps=False,
         require_joints=True,
         n_jobs=n_jobs,
         random_state=random_state,

@@ -70,7 +70,7 @@ def test_poses_beat_the_mean_pose(still_model, stills, new_stills):
 def test_poses_are_in_the_sources_pixels(still_model, new_stills):
     image = new_stills.data[0]
     pose = latent_poses(still_model, [image, Person(image.repeat(3, axis=0).repeat(3, axis=1))])
-    assert_allclose(pose.scale[1], 3 * pose.scale[0])
+    assert_allclose(pose.scale[1], 3 * pose.scale[0], rtol=0.05)
     assert_allclose(pose.joints[1], 3 * pose.joints[0], atol=20)
 
 

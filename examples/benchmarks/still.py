@@ -1,9 +1,9 @@
 """Accuracy and cost of the still-image system, with what each part of the model adds.
 
-    python examples/benchmarks/still.py defaults lsp stanford8
+    python examples/benchmarks/still.py defaults lsp stanford8 stanford8_whole
     python examples/benchmarks/still.py backbone lsp
 
-The first argument is defaults, no_joints, backbone, yang2010 or many.
+The first argument is defaults, no_joints, no_search, backbone, yang2010 or many.
 """
 
 import sys
@@ -40,16 +40,20 @@ class RememberingBackbone(BackboneFeatures):
 
     seen: ClassVar[dict] = {}
 
-    def describe(self, image: np.ndarray) -> tuple:
-        if (key := joblib.hash(image)) not in self.seen:
-            self.seen[key] = super().describe(image)
-        return self.seen[key]
+    def describe_batch(self, images: list[np.ndarray]) -> list[tuple]:
+        keys = [joblib.hash(image) for image in images]
+        new = {key: image for key, image in zip(keys, images, strict=True) if key not in self.seen}
+        if new:
+            self.seen.update(zip(new, super().describe_batch(list(new.values())), strict=True))
+        return [self.seen[key] for key in keys]
 
 
 def make_model(name: str) -> Pipeline:
     if name == "yang2010":
         return presets.yang2010(random_state=0)
     bank = PoseletBank(RememberingBackbone() if name == "backbone" else None, random_state=0)
+    if name == "no_search":
+        bank.set_params(search=False)
     return make_pipeline(bank, LatentPoseClassifier(random_state=0))
 
 
@@ -74,11 +78,12 @@ def evaluate(name: str, data_name: str) -> None:
         predicted, seconds = defaultdict(list), 0.0
         for train, test in splits:
             model = make_model(name)
-            joints = None if name == "no_joints" else data.joints[train]
-            seconds -= time.perf_counter()
+            has_joints = name != "no_joints" and data.joints is not None
+            joints = data.joints[train] if has_joints else None
+            seconds -= time.process_time()
             responses = model[0].fit_transform(X[train], data.y[train], joints)
             model[1].fit(responses, data.y[train])
-            seconds += time.perf_counter()
+            seconds += time.process_time()
             unseen = model[0].transform(X[test])
             predicted["all"].extend(model[1].predict(unseen))
             for key, parameters in ablations.items():

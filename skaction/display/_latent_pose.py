@@ -1,17 +1,17 @@
-"""The pose by which a model explains one photo."""
+"""The evidence and the pose by which a model explains one photo."""
 
 from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
 
-from skaction.display._style import COLOURS, GREY, LITERAL, bare, make_axes
-from skaction.inspection import latent_poses
+from skaction.display._style import BLUE, COLOURS, GREY, LITERAL, ORANGE, bare, make_axes
+from skaction.inspection import evidence_maps, latent_poses
 from skaction.io import Person, read_image
 
 
 class LatentPoseDisplay:
-    """Part boxes and the estimated skeleton over a photo, beside each part's share of the score.
+    """Where a photo speaks for its label, the parts and skeleton, and each part's share.
 
     Parameters
     ----------
@@ -29,13 +29,27 @@ class LatentPoseDisplay:
         Estimated joints, NaN where there are none.
     limbs : sequence of pairs of int
         The joints to connect.
+    evidence : 2-D ndarray, default=None
+        The map from `evidence_maps`. Without one, its panel is left out.
+    extent : tuple of 4 floats, default=None
+        What the map covers, as `imshow` takes it. `None` is the whole photo.
+    runner_up : object, default=None
+        The class against which the evidence is weighed.
+    probabilities : pair of floats, default=None
+        Those of the label and the runner-up.
 
     Attributes
     ----------
     figure_ : matplotlib Figure
         The figure.
     axes_ : ndarray of 2 matplotlib Axes
-        The photo and the bars.
+        The pose and the bars.
+    evidence_ax_ : matplotlib Axes or None
+        The evidence.
+
+    See Also
+    --------
+    skaction.inspection.evidence_maps, skaction.inspection.latent_poses : The numbers.
     """
 
     def __init__(
@@ -48,6 +62,10 @@ class LatentPoseDisplay:
         part_names: Sequence[str],
         joints: np.ndarray,
         limbs: Sequence[tuple[int, int]],
+        evidence: np.ndarray | None = None,
+        extent: Sequence[float] | None = None,
+        runner_up: object = None,
+        probabilities: Sequence[float] | None = None,
     ) -> None:
         self.image = image
         self.label = label
@@ -56,6 +74,10 @@ class LatentPoseDisplay:
         self.part_names = part_names
         self.joints = joints
         self.limbs = limbs
+        self.evidence = evidence
+        self.extent = extent
+        self.runner_up = runner_up
+        self.probabilities = probabilities
 
     def plot(self, ax: Any = None) -> Self:
         """Draw the display.
@@ -70,21 +92,53 @@ class LatentPoseDisplay:
         LatentPoseDisplay
             This display.
         """
-        self.figure_, (self.axes_,) = make_axes(ax, 1, 2, (6.5, 4), width_ratios=[3, 2])
+        if self.evidence is None:
+            self.figure_, (axes,) = make_axes(ax, 1, 2, (6.5, 4), width_ratios=[3, 2])
+            self.evidence_ax_ = None
+        else:
+            self.figure_, (axes,) = make_axes(ax, 1, 3, (9.5, 4), width_ratios=[3, 3, 2])
+            self.evidence_ax_ = axes[1]
+            self._draw_evidence(self.evidence_ax_, self.evidence)
+        self.axes_ = axes[[0, -1]]
+        colours = [COLOURS[part % len(COLOURS)] for part in range(len(self.boxes))]
+        self._draw_pose(self.axes_[0], colours)
+        self._draw_shares(self.axes_[1], colours)
+        return self
+
+    def _draw_evidence(self, ax: Any, evidence: np.ndarray) -> None:
+        from matplotlib.colors import to_rgba
+
+        height, width = self.image.shape[:2]
+        whole = (0, width, height, 0)
+        ax.imshow(self.image.mean(axis=2), "gray", vmin=-60, vmax=290, extent=whole)
+        tint = np.where(evidence[..., None] > 0, to_rgba(ORANGE), to_rgba(BLUE))
+        strong = np.quantile(np.abs(evidence), 0.98) or 1
+        tint[..., 3] = 0.8 * np.minimum(np.abs(evidence) / strong, 1)
+        extent = whole if self.extent is None else tuple(self.extent)
+        ax.imshow(tint, extent=extent, interpolation="bilinear")
+        ax.set(xlim=whole[:2], ylim=whole[2:])
+        key = f"orange: for {self.label}\nblue: for {self.runner_up}"
+        ax.set_title(key, fontsize="medium", **LITERAL)
+        if self.probabilities is not None:
+            ax.set_xlabel(f"runner-up {self.probabilities[1]:.0%}")
+        bare(ax)
+
+    def _draw_pose(self, photo: Any, colours: list[str]) -> None:
         from matplotlib.patheffects import withStroke
 
-        photo, bars = self.axes_
         height, width = self.image.shape[:2]
         outlined = {"path_effects": [withStroke(linewidth=3.5, foreground="black")]}
-        colours = [COLOURS[part % len(COLOURS)] for part in range(len(self.boxes))]
         photo.imshow(self.image, extent=(0, width, height, 0))
         for (x0, y0, x1, y1), colour in zip(self.boxes, colours, strict=True):
             photo.plot([x0, x1, x1, x0, x0], [y0, y0, y1, y1, y0], color=colour, lw=2, **outlined)
         for limb in self.limbs:
             photo.plot(*self.joints[list(limb)].T, "o-", color="white", lw=2, ms=3, **outlined)
         photo.set_title(str(self.label), **LITERAL)
+        if self.probabilities is not None:
+            photo.set_xlabel(f"probability {self.probabilities[0]:.0%}")
         bare(photo)
 
+    def _draw_shares(self, bars: Any, colours: list[str]) -> None:
         places = np.arange(len(self.contributions))
         drawn = bars.barh(places, self.contributions, color=[*colours, GREY], height=0.6)
         shares = self.contributions / (np.abs(self.contributions).sum() or 1)
@@ -96,7 +150,6 @@ class LatentPoseDisplay:
         bars.set(xlabel="share of the lead", xticks=[], frame_on=False, box_aspect=1.2)
         bars.tick_params(left=False)
         bars.invert_yaxis()
-        return self
 
     @classmethod
     def from_estimator(cls, model: Any, image: Any, *, ax: Any = None) -> Self:
@@ -116,7 +169,7 @@ class LatentPoseDisplay:
         LatentPoseDisplay
             The display, plotted.
         """
-        pose = latent_poses(model, [image])
+        pose, maps = latent_poses(model, [image]), evidence_maps(model, [image])
         return cls(
             read_image(image.image if isinstance(image, Person) else image),
             label=pose.labels[0],
@@ -125,4 +178,8 @@ class LatentPoseDisplay:
             part_names=pose.part_names,
             joints=pose.joints[0],
             limbs=pose.limbs,
+            evidence=maps.evidence[0],
+            extent=maps.extent[0],
+            runner_up=maps.runners_up[0],
+            probabilities=maps.probabilities[0],
         ).plot(ax)

@@ -12,7 +12,7 @@ import numpy as np
 from skaction._cache import file_stamp
 from skaction._checks import check_option
 from skaction._state import State, StoredState
-from skaction.features._base import Description, Features, pool
+from skaction.features._base import Description, Features, pool, pooled_evidence
 from skaction.features._network import (
     has_fast_bfloat16,
     import_torch,
@@ -22,7 +22,13 @@ from skaction.features._network import (
 
 _MAX_EXTRA_TOKENS = 16  # Class and register tokens, which precede those of the patches.
 _SAME_WEIGHTS = 1e-3  # Largest relative change of the signature that rounding explains.
+_BANDS = (3, 1)
 _loading = threading.Lock()
+
+
+def _middle_columns(dense: np.ndarray) -> slice:
+    margin = dense.shape[1] // 6
+    return slice(margin, dense.shape[1] - margin)
 
 
 class _Backbone:
@@ -181,11 +187,23 @@ class BackboneFeatures(Features):
     def describe_batch(self, images: Sequence[np.ndarray]) -> list[Description]:
         """Describe several pictures of one size, in one pass through the network."""
         maps, summaries = self._backbone().run(np.stack(images))
-        margin = maps.shape[2] // 6
         return [
-            (dense, [summary, pool(dense[:, margin : dense.shape[1] - margin], 3, 1)])
+            (dense, [summary, pool(dense[:, _middle_columns(dense)], *_BANDS)])
             for dense, summary in zip(maps, summaries, strict=True)
         ]
+
+    def place_evidence(
+        self, image: np.ndarray, weights: list[np.ndarray], means: list[np.ndarray]
+    ) -> list[np.ndarray]:
+        """Trace a weighted sum of the vectors back to the cells of the map.
+
+        A class token has no place. Its evidence goes to the patches that its weights favour.
+        """
+        dense = self(image)
+        middle = _middle_columns(dense)
+        evidence = pooled_evidence(dense, (1, 1), weights[0], means[0])
+        evidence[:, middle] += pooled_evidence(dense[:, middle], _BANDS, weights[1], means[1])
+        return [evidence]
 
     def __skaction_state__(self) -> State:
         return {"signature": self.signature_} if hasattr(self, "signature_") else {}

@@ -14,19 +14,40 @@ from skaction.io._validation import MIN_SIDE
 DEFAULT_SIZE = (80, 120)
 # Pose inference is quadratic in the cells of a map, and a response linear.
 MAX_GRID = 20
+# Features without vectors of their own get their map pooled over these grids.
+_USUAL_GRIDS = ((6, 4), (1, 1))
+_N_TILES = (9, 6)  # Covered in turn, where nothing else is known of the vectors.
 
 #: A map (rows, columns, channels), and vectors that sum up the whole picture.
 Description = tuple[np.ndarray, list[np.ndarray]]
 
 
+def _pool_edges(extent: int, count: int) -> np.ndarray:
+    count = min(count, extent)
+    return np.arange(count + 1) * extent // count
+
+
 def pool(dense: np.ndarray, n_rows: int, n_columns: int) -> np.ndarray:
     """Average a map (rows, columns, channels) over a grid of at most the given shape."""
     for axis, count in enumerate((n_rows, n_columns)):
-        extent = dense.shape[axis]
-        edges = np.arange(min(count, extent) + 1) * extent // min(count, extent)
+        edges = _pool_edges(dense.shape[axis], count)
         sizes = np.expand_dims(np.diff(edges), (1 - axis, 2)).astype(np.float32)
         dense = np.add.reduceat(dense, edges[:-1], axis=axis) / sizes
     return dense
+
+
+def pooled_evidence(
+    dense: np.ndarray, grid: tuple[int, int], weights: np.ndarray, mean: np.ndarray
+) -> np.ndarray:
+    """Split ``weights @ (pool(dense, *grid).ravel() - mean)`` among the cells of a map."""
+    heights, widths = (np.diff(_pool_edges(dense.shape[axis], grid[axis])) for axis in (0, 1))
+
+    def for_each_cell(pooled: np.ndarray) -> np.ndarray:
+        pooled = pooled.reshape(len(heights), len(widths), -1)
+        return pooled.repeat(heights, axis=0).repeat(widths, axis=1)
+
+    votes = for_each_cell(weights) * (dense - for_each_cell(mean))
+    return (votes / for_each_cell(np.outer(heights, widths))).sum(axis=2)
 
 
 class Features(Storable):
@@ -38,6 +59,9 @@ class Features(Storable):
         (width, height) of the picture to receive.
     expensive : bool
         Whether ``mirror="auto"`` should refrain from describing each picture twice.
+    colour_blind_vectors : tuple of int
+        The indices of those vectors of `describe` that hardly change when a picture loses its
+        colour. If there are any, they alone judge a grey photo.
 
     See Also
     --------
@@ -46,6 +70,7 @@ class Features(Storable):
 
     size: tuple[int, int] = DEFAULT_SIZE
     expensive: bool = False
+    colour_blind_vectors: tuple[int, ...] = ()
 
     def load(self) -> object:
         """Get ready before the first picture."""
@@ -62,6 +87,29 @@ class Features(Storable):
     def describe_batch(self, images: Sequence[np.ndarray]) -> list[Description]:
         """Describe several pictures of one size."""
         return [self.describe(image) for image in images]
+
+    def place_evidence(
+        self, image: np.ndarray, weights: list[np.ndarray], means: list[np.ndarray]
+    ) -> list[np.ndarray]:
+        """Say where in a picture the sum of ``weights[k] @ (vectors[k] - means[k])`` comes from.
+
+        Returns 2-D maps, each of which covers the picture evenly. What they leave of that sum is
+        taken to lie everywhere. By default, the evidence of a tile is what is lost when it is
+        covered, and vectors that were pooled from the map are traced back to its cells.
+        """
+        description = self.describe(image.copy())
+        view = make_view(description)
+        if not description[1]:
+            vectors = zip(_USUAL_GRIDS, weights, means, strict=True)
+            return [pooled_evidence(view.dense, *vector) for vector in vectors]
+        rows, columns = (_pool_edges(image.shape[axis], _N_TILES[axis]) for axis in (0, 1))
+        losses, all_weights = np.empty(_N_TILES), np.concatenate(weights)
+        for y, x in np.ndindex(_N_TILES):
+            covered = image.copy()
+            covered[rows[y] : rows[y + 1], columns[x] : columns[x + 1]] = image.mean(axis=(0, 1))
+            change = view.descriptor - make_view(self.describe(covered)).descriptor
+            losses[y, x] = all_weights @ change
+        return [losses]
 
     def orientation_weights(self, template: np.ndarray) -> np.ndarray | None:
         """Sum a template's weights for each orientation, if the channels have orientations."""
@@ -83,6 +131,7 @@ class _Adapter(Features):
         self.wrapped = wrapped
         self.size = getattr(wrapped, "size", DEFAULT_SIZE)
         self.expensive = getattr(wrapped, "expensive", False)
+        self.colour_blind_vectors = getattr(wrapped, "colour_blind_vectors", ())
 
     def load(self) -> object:
         return getattr(self.wrapped, "load", super().load)()
@@ -135,7 +184,7 @@ def make_view(description: Description) -> View:
         n_rows, n_columns = (max(n * MAX_GRID // side, 1) for n in dense.shape[:2])
         dense = pool(dense, n_rows, n_columns)
     if not vectors:
-        vectors = [pool(dense, 6, 4), pool(dense, 1, 1)]
+        vectors = [pool(dense, *grid) for grid in _USUAL_GRIDS]
     vectors = [np.asarray(vector, dtype=np.float32).ravel() for vector in vectors]
     descriptor = np.concatenate(vectors)
     if not (np.isfinite(dense).all() and np.isfinite(descriptor).all()):

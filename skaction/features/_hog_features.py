@@ -2,8 +2,10 @@
 
 import numpy as np
 
-from skaction.features._base import DEFAULT_SIZE, Description, Features, pool
+from skaction.features._base import DEFAULT_SIZE, Description, Features, pool, pooled_evidence
 from skaction.features._hog import hog
+
+_COARSE_GRIDS = ((6, 4), (3, 1))
 
 
 class HOGFeatures(Features):
@@ -56,7 +58,15 @@ class HOGFeatures(Features):
         dense = hog(
             image, orientations=self.orientations, cell_size=self.cell_size, signed=self.signed
         )
-        return dense, [dense, pool(dense, 6, 4), pool(dense, 3, 1)]
+        return dense, [dense, *(pool(dense, *grid) for grid in _COARSE_GRIDS)]
+
+    def place_evidence(
+        self, image: np.ndarray, weights: list[np.ndarray], means: list[np.ndarray]
+    ) -> list[np.ndarray]:
+        """Trace a weighted sum of the vectors back to the cells of the map."""
+        dense = self(image)
+        vectors = zip([dense.shape[:2], *_COARSE_GRIDS], weights, means, strict=True)
+        return [pooled_evidence(dense, *vector) for vector in vectors]
 
     def orientation_weights(self, template: np.ndarray) -> np.ndarray:
         """Sum a template's weights (rows, columns, channels) for each orientation."""

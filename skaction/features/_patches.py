@@ -12,13 +12,20 @@ from sklearn.utils.validation import check_is_fitted
 from skaction._kernel import kernel
 from skaction._learn.unsupervised import k_means, principal_axes
 from skaction._state import State, StoredState
-from skaction.features._base import DEFAULT_SIZE, Description, Features
+from skaction.features._base import DEFAULT_SIZE, Description, Features, pooled_evidence
 from skaction.features._hog import cell_histograms
-from skaction.features._pooling import as_words, second_moments, word_residuals
+from skaction.features._pooling import (
+    as_words,
+    band_evidence,
+    second_moments,
+    word_evidence,
+    word_residuals,
+)
 
 _CELL = 4  # Side in pixels of a local descriptor's cell; the dense map's is twice that.
 _PATCH = 4  # Side of a colour patch. Patches are two pixels apart, four to a cell.
 _N_BINS = 12  # Signed orientations.
+_N_ORIENTATIONS = 3 * _N_BINS // 2  # The signed and unsigned ones of the dense map.
 _N_BANDS = 3
 _N_COLOUR = 8  # Mean and contrast of three opponent colours, height, distance from the middle.
 _N_MAP_TEXTURES = 18  # Leading texture components that the dense map keeps.
@@ -217,6 +224,8 @@ class PatchFeatures(Features):
     (15, 10, 36)
     """
 
+    colour_blind_vectors = (2, 3, 5)
+
     def __init__(
         self,
         size: tuple[int, int] = DEFAULT_SIZE,
@@ -279,8 +288,8 @@ class PatchFeatures(Features):
         grid = responses.reshape(len(image) // 2, image.shape[1] // 2, -1)
         return _rectify_and_pool(grid, self._filter_bias)
 
-    def describe(self, image: np.ndarray) -> Description:
-        """Return the map (rows, columns, channels) and the vectors of the whole image."""
+    def _local_descriptors(self, image: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Return the maps of texture and shape, each cell's colour, and the dense map."""
         if not hasattr(self, "colours_"):
             check_is_fitted(self)
         image = _check_pixels(image)
@@ -290,15 +299,31 @@ class PatchFeatures(Features):
             np.matmul(raw, axes, out=out)
             out -= offset
         local = local.reshape(2, len(image) // _CELL, image.shape[1] // _CELL, -1)
-        texture, shape = second_moments(local, _N_BANDS)
-        colour = word_residuals(_colour_rows(_flat(image), self._colour_scale), self.colours_)
         dense = _dense_map(local[0], rows[1], min(_N_MAP_TEXTURES, local.shape[3]))
-        orientations = dense[..., : 3 * _N_BINS // 2]
+        return local, _colour_rows(_flat(image), self._colour_scale), dense
+
+    def describe(self, image: np.ndarray) -> Description:
+        """Return the map (rows, columns, channels) and the vectors of the whole image."""
+        local, colours, dense = self._local_descriptors(image)
+        texture, shape = second_moments(local, _N_BANDS)
+        colour = word_residuals(colours, self.colours_)
+        orientations = dense[..., :_N_ORIENTATIONS]
         return dense, [texture[0], texture[1:], shape[0], shape[1:], colour, orientations]
+
+    def place_evidence(
+        self, image: np.ndarray, weights: list[np.ndarray], means: list[np.ndarray]
+    ) -> list[np.ndarray]:
+        """Trace a weighted sum of the vectors back to the cells that they were pooled from."""
+        (texture, shape), colours, dense = self._local_descriptors(image)
+        pooled_maps = (texture, texture, shape, shape)
+        maps = [band_evidence(own, weights[k], means[k]) for k, own in enumerate(pooled_maps)]
+        colour = word_evidence(colours, self.colours_, weights[4], means[4])
+        edges = pooled_evidence(dense[..., :_N_ORIENTATIONS], dense.shape[:2], weights[5], means[5])
+        return [*maps, colour.reshape(texture.shape[:2]), edges]
 
     def orientation_weights(self, template: np.ndarray) -> np.ndarray:
         """Sum a template's weights (rows, columns, channels) for each orientation."""
-        return template[..., : 3 * _N_BINS // 2].reshape(*template.shape[:2], 3, -1).sum(axis=2)
+        return template[..., :_N_ORIENTATIONS].reshape(*template.shape[:2], 3, -1).sum(axis=2)
 
     def __skaction_state__(self) -> State:
         if not hasattr(self, "colours_"):

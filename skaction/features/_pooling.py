@@ -48,6 +48,31 @@ def second_moments(local: np.ndarray, n_bands: int) -> np.ndarray:
     return roots.reshape(n_maps, 1 + n_bands, -1).take(_upper_triangle(d), axis=2)
 
 
+def moment_evidence(local: np.ndarray, weights: np.ndarray, mean: np.ndarray) -> np.ndarray:
+    """Split among the cells of a map (rows, columns, d) the product of `weights` with its root of
+    second moments, less `mean`. Both are upper triangles, as from `second_moments`.
+
+    The moments M are the sum of x x' over the cells x, so their root R is the sum of
+    ``x x' @ inv(M) @ R``.
+    """
+    cells = local.reshape(-1, local.shape[2]).astype(float)
+    moments = cells.T @ cells
+    root = matrix_roots(moments[None])[0]
+    matrix = np.zeros_like(moments)
+    matrix.flat[_upper_triangle(len(matrix))] = weights
+    form = np.linalg.pinv(moments, 1e-9, hermitian=True) @ root @ matrix.T
+    votes = ((cells @ form) * cells).sum(axis=1)
+    return (votes - weights @ mean / len(cells)).reshape(local.shape[:2])
+
+
+def band_evidence(local: np.ndarray, weights: np.ndarray, mean: np.ndarray) -> np.ndarray:
+    """As `moment_evidence`, for the joined vectors of the map's horizontal bands."""
+    n_bands = len(weights) // len(_upper_triangle(local.shape[2]))
+    bands = np.split(local, np.arange(1, n_bands) * len(local) // n_bands)
+    vectors = zip(bands, np.split(weights, n_bands), np.split(mean, n_bands), strict=True)
+    return np.concatenate([moment_evidence(*vector) for vector in vectors])
+
+
 @kernel
 def _sum_residuals(points: np.ndarray, words: np.ndarray, nearest: np.ndarray) -> np.ndarray:
     n_words, d = words.shape
@@ -77,3 +102,15 @@ def word_residuals(points: np.ndarray, words: np.ndarray) -> np.ndarray:
     The result is square-rooted and has unit length.
     """
     return _sum_residuals(points, words, (points @ words.T).argmax(axis=1))
+
+
+def word_evidence(
+    points: np.ndarray, words: np.ndarray, weights: np.ndarray, mean: np.ndarray
+) -> np.ndarray:
+    """Split ``weights @ (word_residuals(points, words) - mean)`` among the points.
+
+    Each word's term goes in equal shares to the points that are nearest to it.
+    """
+    nearest = (points @ words.T).argmax(axis=1)
+    terms = (weights * word_residuals(points, words)).reshape(words.shape).sum(axis=1)
+    return terms[nearest] / np.bincount(nearest)[nearest] - weights @ mean / len(points)

@@ -27,9 +27,12 @@ _OLD_SETTINGS = {"compact": False}
 _OLD_PARAMETERS: dict[str, dict[str, Any]] = {
     "MotionEnergyTransformer": _OLD_SETTINGS,
     "BackboneFeatures": {"precision": "float32"},
+    "LatentPoseClassifier": {"reject": 0.0},
+    "PoseletBank": {"search": False, "joint_maps": False},
 }
 # Format 1 has no calibration of still images. This is what they usually get.
 _USUAL_SHARPNESS = 3.0
+_NO_DISTANCE_IS_STRANGE = 1e30
 # The wrappers that choose a scoring method when they predict, and what each must not find.
 _WITHHELD = {
     "_CalibratedClassifier": ("HistogramBayesClassifier", "decision_function"),
@@ -221,11 +224,16 @@ def _bank(old: Any) -> State:
     state.update(
         features=old.features_,
         context=responder.context,
+        trims_borders=0,
         biases=responder.biases,
         skeleton=old.skeleton_,
         supervision=old.supervision_,
         n_members=old.n_members_,
     )
+    state["whole_image.usual_distance"] = _NO_DISTANCE_IS_STRANGE
+    if old.supervision_ == "appearance":
+        numbers = range(1, len(old.layout_.parents) + 1)
+        state["layout.part_names"] = tuple(f"part {number}" for number in numbers)
     if responder.projection is not None:
         state["projection.axes"], state["projection.offset"] = responder.projection
     for part, templates in enumerate(responder.templates):
@@ -244,6 +252,7 @@ def _still_classifier(old: Any) -> State:
     state = _input(old) | _layout(old)
     for name in ("classes", "coef", "intercept", "appearance", "pairwise", "root"):
         state[name] = getattr(old, f"{name}_")
+    state["vote_shares"] = np.array([1.0, 0.0])
     return state | {"objective_history": old.objective_history_, "sharpness": _USUAL_SHARPNESS}
 
 

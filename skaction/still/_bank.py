@@ -1,10 +1,8 @@
 """The transformer from images to poselet responses."""
 
-from functools import partial
 from numbers import Integral
 from typing import ClassVar, Self
 
-import joblib
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import Tags, check_scalar
@@ -22,37 +20,28 @@ from skaction._checks import (
 )
 from skaction._learn.mirror import Mirror, check_mirror
 from skaction._learn.rows import TrainingRows, usable_groups
-from skaction._parallel import map_tasks, single_blas_thread
+from skaction._parallel import single_blas_thread
 from skaction._state import THUMBNAILS, State, Storable, StoredState
 from skaction._types import ImagesLike
 from skaction.features import PatchFeatures
 from skaction.features._base import FeaturesLike, as_features, unfitted_copy
 from skaction.io import Person, check_images
-from skaction.io._batch import map_samples
 from skaction.io._validation import MIN_SIDE
-from skaction.still._joints import JointEstimator, fit_joint_estimator
-from skaction.still._pictures import member_patches, template_image
-from skaction.still._poselets import Part, PartTask, cross_fitted_maps, fit_part
-from skaction.still._response import PoseletLayout, PoseletResponse
+from skaction.still._fitting import BankFitter
+from skaction.still._joints import JointEstimator
+from skaction.still._pictures import template_image
+from skaction.still._reader import map_batches, numbered
+from skaction.still._response import PoseletResponse
 from skaction.still._scorer import PersonScorer
 from skaction.still._skeleton import Skeleton, check_joints, check_supervision
-from skaction.still._training import (
-    DescribedPeople,
-    TrainingViews,
-    describe_people,
-    fit_features,
-    training_responses,
-    training_views,
-)
-from skaction.still._views import Projection
-from skaction.still._whole_image import METHODS, fit_whole_image
+from skaction.still._whole_image import METHODS
 
 
 class PoseletBank(SampleTransformerMixin, Storable):
     """Learn poselets, and score them and the whole image, as Yang, Wang and Mori (2010).
 
-    Each person is stretched to one size and turned into a dense map of features. For each
-    part of the body, the training images of an action are clustered by that part's joints,
+    Each person is found, stretched to one size and turned into a dense map of features. For
+    each part of the body, the training images of an action are clustered by that part's joints,
     or by its appearance where there are none. Each cluster is a *poselet*, with a linear
     detector. A response holds every detector's score at every place, and a score for each
     action from the whole image.
@@ -68,8 +57,9 @@ class PoseletBank(SampleTransformerMixin, Storable):
     skeleton : Skeleton, default=None
         The joints, parts and tree. `None` is the paper's star of four parts, on the 14
         joints of LSP or the 17 of COCO.
-    n_poselets : int, default=32
-        Most poselets per part, shared among the actions.
+    n_poselets : int, default=None
+        Most poselets per part, shared among the actions. `None` is two for each action, but from
+        16 to 32.
     min_members : int, default=6
         A cluster of fewer pictures is dropped, unless it is the largest of its action.
     margin : float, default=0.15
@@ -87,6 +77,13 @@ class PoseletBank(SampleTransformerMixin, Storable):
         Penalty of the whole-image model, whose features have a total variance of 1.
     context : float, default=0.25
         Share of a `Person`'s box to add on each side, as far as the image reaches.
+    search : "auto" or bool, default="auto"
+        Whether to look for the person. Blank borders are then ignored, a close-up of the person
+        is described beside the scene, and poselets are searched in both and in the close-up's
+        mirror image. "auto" is `True`, but without the close-up for `BackboneFeatures`.
+    joint_maps : bool, default=True
+        Whether joints also teach a map of where each joint lies. Where the features around
+        those estimates tell the actions apart, they become the parts' scores.
     mirror : "auto", bool or dict, default="auto"
         Whether to train on mirror images too. `True` keeps their labels, and a dict such as
         ``{"left": "right"}`` swaps its pairs. "auto" mirrors every action but those
@@ -158,7 +155,7 @@ class PoseletBank(SampleTransformerMixin, Storable):
         features: FeaturesLike | None = None,
         *,
         skeleton: Skeleton | None = None,
-        n_poselets: int = 32,
+        n_poselets: int | None = None,
         min_members: int = 6,
         margin: float = 0.15,
         detector: str = "lda",
@@ -166,6 +163,8 @@ class PoseletBank(SampleTransformerMixin, Storable):
         whole_image: str = "auto",
         alpha: float = 0.5,
         context: float = 0.25,
+        search: bool | str = "auto",
+        joint_maps: bool = True,
         mirror: Mirror = "auto",
         require_joints: bool = False,
         n_jobs: int | None = None,
@@ -182,6 +181,8 @@ class PoseletBank(SampleTransformerMixin, Storable):
         self.whole_image = whole_image
         self.alpha = alpha
         self.context = context
+        self.search = search
+        self.joint_maps = joint_maps
         self.mirror = mirror
         self.require_joints = require_joints
         self.n_jobs = n_jobs
@@ -202,7 +203,11 @@ class PoseletBank(SampleTransformerMixin, Storable):
             raise ValueError(f"skeleton must be a Skeleton or None, got {self.skeleton!r}.")
         check_option(self.detector, "detector", ("lda", "svm"))
         check_option(self.whole_image, "whole_image", METHODS)
-        check_scalar(self.n_poselets, "n_poselets", Integral, min_val=1)
+        if not isinstance(self.search, bool | np.bool_):
+            check_option(self.search, "search, unless it is a bool,", ("auto",))
+        check_scalar(self.joint_maps, "joint_maps", (bool, np.bool_))
+        if self.n_poselets is not None:
+            check_scalar(self.n_poselets, "n_poselets", Integral, min_val=1)
         check_scalar(self.min_members, "min_members", Integral, min_val=1)
         for name, low in (("margin", 0), ("location_weight", 0), ("context", 0), ("alpha", 1e-4)):
             check_at_least(getattr(self, name), name, low)
@@ -277,7 +282,7 @@ class PoseletBank(SampleTransformerMixin, Storable):
         rows = TrainingRows.of_samples(actions, len(classes), groups, weights)
         with single_blas_thread():
             responses = self._fit(people, classes, rows, joints, skeleton)
-        self.skeleton_, self.supervision_ = skeleton, supervision
+        self.supervision_ = supervision
         return self._watch_files(responses, people)
 
     def _fit(
@@ -288,112 +293,41 @@ class PoseletBank(SampleTransformerMixin, Storable):
         joints: np.ndarray,
         skeleton: Skeleton,
     ) -> list[PoseletResponse]:
-        """Run the stages in turn: describe, score the whole image, learn the poselets."""
-        rng = make_generator(self.random_state)
-        features = PatchFeatures() if self.features is None else unfitted_copy(self.features)
-        described = self._describe(features, people, classes, rows, rng)
-        n_channels, sizes = described.views[0].dense.shape[2], described.views[0].sizes
-        projection = Projection.learn(described.views, rng)
-        views = training_views(described, projection, joints, skeleton, rng)
-
-        whole_image, action_scores = fit_whole_image(
-            self.whole_image,
-            described.take_descriptors(),
-            sizes,
-            views.rows,
-            views.folds,
-            self.alpha,
-        )
-        parts = self._fit_parts(views, skeleton, rng)
-        templates = [part.templates[-1].copy() for part in parts]
-        biases = np.concatenate([part.biases[-1] for part in parts])
-        layout = PoseletLayout(
-            classes=classes,
-            mirrored_classes=described.partners,
-            part_names=tuple(skeleton.parts),
-            parents=skeleton.parents,
-            grid=(biases.shape[1], biases.shape[2]),
-            poselet_part=np.repeat(np.arange(len(parts)), [len(own) for own in templates]),
-            poselet_action=np.concatenate([part.actions for part in parts]),
-            fingerprint=joblib.hash([templates, biases, whole_image.weights, skeleton.parents]),
-        )
-        scorer = PersonScorer(
-            features=features,
-            context=self.context,
-            n_channels=n_channels,
-            projection=projection,
-            templates=templates,
-            biases=biases,
-            whole_image=whole_image,
-            layout=layout,
-        )
-        self._set_scorer(scorer)
-
-        maps = cross_fitted_maps(parts, views)
-        self.joint_estimator_ = fit_joint_estimator(parts, views.joints, maps, self.location_weight)
-        self._note_members(parts, described, maps)
-        return training_responses(described, maps, action_scores, layout)
-
-    def _describe(
-        self,
-        features: FeaturesLike,
-        people: list[Person],
-        classes: np.ndarray,
-        rows: TrainingRows,
-        rng: np.random.Generator,
-    ) -> DescribedPeople:
-        features = as_features(features)
-        fit_features(features, people, rows, self.context, rng)
-        return describe_people(
-            features,
-            people,
-            classes,
-            rows,
-            context=self.context,
-            mirror=self.mirror,
-            n_jobs=self.n_jobs,
-            verbose=self.verbose,
-        )
-
-    def _fit_parts(
-        self, views: TrainingViews, skeleton: Skeleton, rng: np.random.Generator
-    ) -> list[Part]:
-        tasks = [
-            PartTask(joints, (skeleton.regions or {}).get(name), seed=int(rng.integers(2**31)))
-            for name, joints in skeleton.parts.items()
-        ]
-        fit = partial(
-            fit_part,
-            views,
-            n_poselets=self.n_poselets,
+        fitter = BankFitter(
+            features=PatchFeatures() if self.features is None else unfitted_copy(self.features),
+            skeleton=skeleton,
+            n_poselets=self.n_poselets or int(np.clip(2 * len(classes), 16, 32)),
             min_members=self.min_members,
             margin=self.margin,
             detector=self.detector,
             location_weight=self.location_weight,
+            whole_image=self.whole_image,
+            alpha=self.alpha,
+            context=self.context,
+            search=self.search,
+            joint_maps=self.joint_maps,
+            mirror=self.mirror,
+            n_jobs=self.n_jobs,
+            verbose=self.verbose,
+            rng=make_generator(self.random_state),
         )
-        return map_tasks(
-            fit, tasks, n_jobs=self.n_jobs, verbose=self.verbose, description="Poselets"
-        )
+        fitted = fitter.fit(people, classes, rows, joints)
+        self._set_scorer(fitted.scorer)
+        self.joint_estimator_ = fitted.joint_estimator
+        self.n_members_, self.member_patches_ = fitted.n_members, fitted.member_patches
+        return fitted.responses
 
     def _set_scorer(self, scorer: PersonScorer) -> None:
         """Keep the scorer, and the attributes that follow from it."""
-        self.scorer_, self.layout_, self.features_ = scorer, scorer.layout, scorer.features
+        self.scorer_, self.layout_, self.skeleton_ = scorer, scorer.layout, scorer.skeleton
+        self.features_ = scorer.reader.features
         self.classes_ = scorer.layout.classes.copy()
         self.templates_ = [template for part in scorer.templates for template in part]
         self.template_images_ = []
         for template in self.templates_:
             if scorer.projection is not None:
                 template = template @ scorer.projection.axes.T
-            self.template_images_.append(template_image(template, as_features(scorer.features)))
-
-    def _note_members(
-        self, parts: list[Part], described: DescribedPeople, maps: list[np.ndarray]
-    ) -> None:
-        members = [part.poselets[part.poselets >= 0] for part in parts]
-        self.n_members_ = np.concatenate([np.bincount(own) for own in members])
-        self.member_patches_ = []
-        for part, start in zip(parts, self.layout_.part_starts, strict=False):
-            self.member_patches_ += member_patches(part, described, [own[start:] for own in maps])
+            self.template_images_.append(template_image(template, as_features(self.features_)))
 
     def transform(self, X: ImagesLike) -> list[PoseletResponse]:
         """Score every poselet and the whole image.
@@ -411,9 +345,7 @@ class PoseletBank(SampleTransformerMixin, Storable):
         check_is_fitted(self)
         people = check_images(X, MIN_SIDE)
         as_features(self.features_).load()
-        return map_samples(
-            self.scorer_, people, n_jobs=self.n_jobs, verbose=self.verbose, description="Responses"
-        )
+        return map_batches(self.scorer_, numbered(people), self.n_jobs, self.verbose, "Responses")
 
     def get_feature_names_out(self, input_features: object = None) -> np.ndarray:
         """Name the scores of a response: each poselet's map, then the whole image's.
@@ -435,9 +367,7 @@ class PoseletBank(SampleTransformerMixin, Storable):
         if not hasattr(self, "scorer_"):
             return {}
         state = self.scorer_.state()
-        state.update(
-            skeleton=self.skeleton_, supervision=self.supervision_, n_members=self.n_members_
-        )
+        state.update(supervision=self.supervision_, n_members=self.n_members_)
         if self.joint_estimator_ is not None:
             state.update(self.joint_estimator_.state())
         for poselet, patches in enumerate(self.member_patches_):
@@ -446,7 +376,6 @@ class PoseletBank(SampleTransformerMixin, Storable):
 
     def __skaction_restore__(self, state: StoredState) -> None:
         self._set_scorer(PersonScorer.restore(state))
-        self.skeleton_ = state.value("skeleton", Skeleton)
         self.supervision_ = state.value("supervision", str)
         self.n_members_ = state.array("n_members", (len(self.templates_),), np.intp, low=0)
         self.joint_estimator_ = None

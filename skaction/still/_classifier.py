@@ -7,28 +7,33 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state, check_scalar
 from sklearn.utils.class_weight import compute_class_weight
-from sklearn.utils.extmath import softmax
-from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from skaction._checks import RandomStateLike, check_labels, check_option, check_pair, check_weights
-from skaction._learn.calibration import calibrate
+from skaction._learn.familiarity import LeftOut, check_reject
 from skaction._learn.rows import TrainingRows
 from skaction._parallel import single_blas_thread
-from skaction._state import State, Storable, StoredState, common_state, offers, restore_common
+from skaction._state import State, Storable, StoredState, common_state, restore_common
+from skaction.still._decisions import DecisionsMixin, ResponsesLike
 from skaction.still._inference import Poses, PoseSearch
 from skaction.still._potentials import (
     GLOBAL_UNIT,
     POTENTIALS,
-    TYPICAL_SHARPNESS,
     PoseFeatures,
+    bank_scores,
+    familiarity,
+    may_flip,
     search_all,
 )
-from skaction.still._problems import matrix_problem, pose_problem, with_mirror_images
+from skaction.still._problems import (
+    choose_vote_shares,
+    matrix_problem,
+    pose_problem,
+    with_mirror_images,
+)
 from skaction.still._response import (
     PoseletLayout,
     PoseletResponse,
@@ -37,12 +42,10 @@ from skaction.still._response import (
 )
 from skaction.still._solver import Problem, solve
 
-ResponsesLike = Sequence[PoseletResponse] | ArrayLike
-
 _N_CALIBRATION_FOLDS = 3
 
 
-class LatentPoseClassifier(ClassifierMixin, Storable):
+class LatentPoseClassifier(DecisionsMixin, Storable):
     r"""Classify images by their best pose, as Yang, Wang and Mori (2010).
 
     A pose :math:`L` gives each part a poselet and a place. Action :math:`Y` scores
@@ -71,6 +74,9 @@ class LatentPoseClassifier(ClassifierMixin, Storable):
         at face value, or zero as in the paper. With a plain array it is always zero.
     class_weight : dict, "balanced" or None, default="balanced"
         Multiplies `C` for each class.
+    reject : float, default=0.0
+        The share of left-out training samples that `predict` would answer "unknown", as it does
+        whatever has a lower `score_samples`. It may be changed after `fit`.
     max_iter : int, default=1000
         Most rounds of pose inference and descent.
     tol : float, default=1e-3
@@ -97,6 +103,10 @@ class LatentPoseClassifier(ClassifierMixin, Storable):
         Score of each displacement of a part from its parent; none is at the centre.
     root_ : ndarray of shape (n_classes, rows, columns)
         Score of each place of the root part.
+    vote_shares_ : ndarray of shape (2,)
+        How much the whole image's scores count in what `coef_` weighs, and the pooled parts'.
+    left_out_ : object or None
+        What models that had not seen each training sample made of it.
     layout_ : PoseletLayout or None
         The layout of the responses seen in `fit`.
     objective_history_ : ndarray of shape (n_rounds + 1,)
@@ -141,6 +151,7 @@ class LatentPoseClassifier(ClassifierMixin, Storable):
         bins: tuple[int, int] = (32, 15),
         shrink_to: str = "bank",
         class_weight: Mapping | str | None = "balanced",
+        reject: float = 0.0,
         max_iter: int = 1000,
         tol: float = 1e-3,
         n_jobs: int | None = None,
@@ -152,6 +163,7 @@ class LatentPoseClassifier(ClassifierMixin, Storable):
         self.bins = bins
         self.shrink_to = shrink_to
         self.class_weight = class_weight
+        self.reject = reject
         self.max_iter = max_iter
         self.tol = tol
         self.n_jobs = n_jobs
@@ -163,6 +175,7 @@ class LatentPoseClassifier(ClassifierMixin, Storable):
             if not 0 < check_scalar(getattr(self, name), name, Real) < np.inf:
                 raise ValueError(f"{name} must be positive and finite, got {getattr(self, name)}.")
         check_scalar(self.max_iter, "max_iter", Integral, min_val=1)
+        check_reject(self.reject)
         check_pair(self.bins, "bins", 1)
         check_option(self.shrink_to, "shrink_to", ("bank", "zero"))
         if isinstance(self.potentials, str) or not len(self.potentials):
@@ -218,21 +231,23 @@ class LatentPoseClassifier(ClassifierMixin, Storable):
             kept = np.flatnonzero(folds != fold)
             weights = self._solve(matrix_problem(X[kept], rows.take(kept), self.C))
             left_out[folds == fold] = X[folds == fold] @ weights[:, :-1].T + weights[:, -1]
-        self._calibrate(left_out, rows)
+        self._calibrate(left_out, rows, left_out.max(axis=1), np.zeros(len(X), dtype=bool))
 
         weights = self._solve(matrix_problem(X, rows, self.C))
         self.coef_, self.intercept_ = weights[:, :-1], weights[:, -1]
+        self.vote_shares_ = np.array([1.0, 0.0])
         self._set_potentials(None)
 
     def _fit_responses(
         self, responses: list[PoseletResponse], classes: np.ndarray, rows: TrainingRows
     ) -> None:
         responses, rows = with_mirror_images(responses, classes, rows)
-        features = PoseFeatures(responses[0].layout, tuple(self.potentials), self.bins)
+        features = PoseFeatures(responses[0].layout, tuple(self.potentials), self.bins, classes)
+        self.vote_shares_ = choose_vote_shares(features, responses, rows)
         problem = pose_problem(
             features,
             responses,
-            classes,
+            self.vote_shares_,
             rows,
             C=self.C,
             shrink_to=self.shrink_to,
@@ -242,7 +257,9 @@ class LatentPoseClassifier(ClassifierMixin, Storable):
         self.coef_, self.intercept_ = GLOBAL_UNIT * linear[:, :-1], GLOBAL_UNIT * linear[:, -1]
         self._set_potentials(features.layout, features.unpack(pose_weights))
         # The bank has scored each of these responses with models that did not see it.
-        self._calibrate(self._best_poses(responses).scores, rows)
+        scores = self._best_poses(responses, classes).scores
+        is_blank = np.array([response.is_blank for response in responses])
+        self._calibrate(scores, rows, familiarity(responses, scores), is_blank)
 
     def _solve(self, problem: Problem) -> np.ndarray:
         rng = check_random_state(self.random_state)
@@ -259,10 +276,6 @@ class LatentPoseClassifier(ClassifierMixin, Storable):
             )
         return solution.weights
 
-    def _calibrate(self, left_out: np.ndarray, rows: TrainingRows) -> None:
-        shares = rows.shares * rows.has_peers
-        self.sharpness_ = calibrate(left_out, rows.actions, shares, TYPICAL_SHARPNESS).sharpness
-
     def _set_potentials(
         self, layout: PoseletLayout | None, potentials: Sequence[np.ndarray] = ()
     ) -> None:
@@ -273,14 +286,15 @@ class LatentPoseClassifier(ClassifierMixin, Storable):
             self.appearance_, self.pairwise_, self.root_ = potentials
             self._search = PoseSearch.prepare(layout.parents, layout.part_starts, *potentials)
 
-    def _best_poses(self, X: ResponsesLike) -> Poses:
-        if self._search is None:
+    def _best_poses(self, X: ResponsesLike, classes: np.ndarray) -> Poses:
+        if self._search is None or self.layout_ is None:
             raise ValueError("This classifier was fitted on a plain array, not on responses.")
         responses = check_responses(X, self.layout_)
-        poses = search_all(self._search, responses, self.n_jobs)
-        whole = np.array([response.action_scores for response in responses], dtype=float)
-        whole = np.einsum("nd,cd->nc", whole, self.coef_) + self.intercept_
-        return poses._replace(scores=poses.scores + whole)
+        poses = search_all(self._search, responses, may_flip(self.layout_, classes), self.n_jobs)
+        whole, pooled = bank_scores(responses)
+        votes = self.vote_shares_[0] * whole + self.vote_shares_[1] * pooled.sum(axis=1)
+        votes = np.einsum("nd,cd->nc", votes, self.coef_) + self.intercept_
+        return poses._replace(scores=poses.scores + votes)
 
     def best_poses(self, X: Sequence[PoseletResponse]) -> Poses:
         """Find each action's best pose.
@@ -293,67 +307,25 @@ class LatentPoseClassifier(ClassifierMixin, Storable):
         Returns
         -------
         named tuple
-            `scores` (n_samples, n_classes), and each part's `part_scores`, `poselets` and
-            `cells` (n_samples, n_classes, n_parts). Cells are numbered row by row.
+            `scores` and the index into a response's `placements` (n_samples, n_classes), and each
+            part's `poselets`, their `cells`, numbered row by row, and their `part_scores`
+            (n_samples, n_classes, n_parts).
         """
         check_is_fitted(self)
-        return self._best_poses(X)
+        return self._best_poses(X, self.classes_)
 
     def _scores(self, X: ResponsesLike) -> np.ndarray:
         check_is_fitted(self)
         if self.layout_ is not None or holds_responses(X):
-            return self._best_poses(X).scores
+            return self._best_poses(X, self.classes_).scores
         matrix = validate_data(self, X, dtype=np.float64, reset=False)
         with single_blas_thread():
             return matrix @ self.coef_.T + self.intercept_
 
-    @available_if(offers("predict_proba"))
-    def predict_proba(self, X: ResponsesLike) -> np.ndarray:
-        """Compute the probability of each class: the softmax of the scores times `sharpness_`.
-
-        Parameters
-        ----------
-        X : list of PoseletResponse, or array-like of shape (n_samples, n_features)
-            The same kind of input as in `fit`.
-
-        Returns
-        -------
-        ndarray of shape (n_samples, n_classes)
-            In the order of `classes_`.
-        """
-        return softmax(self._scores(X) * self.sharpness_)
-
-    def decision_function(self, X: ResponsesLike) -> np.ndarray:
-        """Score each action at its best pose.
-
-        Parameters
-        ----------
-        X : list of PoseletResponse, or array-like of shape (n_samples, n_features)
-            The same kind of input as in `fit`.
-
-        Returns
-        -------
-        ndarray of shape (n_samples, n_classes) or (n_samples,)
-            With two classes, the score of ``classes_[1]`` less that of ``classes_[0]``.
-        """
-        scores = self._scores(X)
-        return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
-
-    def predict(self, X: ResponsesLike) -> np.ndarray:
-        """Return the action with the highest score.
-
-        Parameters
-        ----------
-        X : list of PoseletResponse, or array-like of shape (n_samples, n_features)
-            The same kind of input as in `fit`.
-
-        Returns
-        -------
-        ndarray of shape (n_samples,)
-            The labels.
-        """
-        best = self._scores(X).argmax(axis=1)
-        return self.classes_[best]
+    def _familiarity(self, X: ResponsesLike, scores: np.ndarray) -> np.ndarray:
+        if self.layout_ is None:
+            return scores.max(axis=1)
+        return familiarity(check_responses(X), scores)
 
     def __skaction_state__(self) -> State:
         if not hasattr(self, "classes_"):
@@ -364,8 +336,11 @@ class LatentPoseClassifier(ClassifierMixin, Storable):
             "intercept": self.intercept_,
             "sharpness": self.sharpness_,
             "objective_history": self.objective_history_,
+            "vote_shares": self.vote_shares_,
             **common_state(self),
         }
+        if self.left_out_ is not None:
+            state.update(self.left_out_.state())
         if self.layout_ is not None:
             state.update(appearance=self.appearance_, pairwise=self.pairwise_, root=self.root_)
             state.update(self.layout_.state())
@@ -390,6 +365,8 @@ class LatentPoseClassifier(ClassifierMixin, Storable):
             self._set_potentials(None)
         self.coef_ = state.array("coef", (n, n_inputs), float)
         self.intercept_ = state.array("intercept", (n,), float)
+        self.vote_shares_ = state.array("vote_shares", (2,), float, low=0, high=1)
+        self.left_out_ = LeftOut.restore(state, n)
         self.sharpness_ = state.number("sharpness", low=0)
         self.objective_history_ = state.array("objective_history", (None,), float)
         self.n_iter_ = len(self.objective_history_) - 1

@@ -135,6 +135,7 @@ class Poses(NamedTuple):
     part_scores: np.ndarray  # (n_images, n_actions, n_parts): its poselet and its place.
     poselets: np.ndarray  # (n_images, n_actions, n_parts)
     cells: np.ndarray  # (n_images, n_actions, n_parts), numbered row by row.
+    placements: np.ndarray  # (n_images, n_actions): index into a response's `placements`.
 
 
 @dataclass(frozen=True, eq=False)
@@ -193,4 +194,5 @@ class PoseSearch:
             if maps.dtype != float32 or not maps.flags.carray:
                 maps = np.array(maps, float32, order="C")
             _infer(maps.reshape(len(maps), -1), self.tree, self.potentials, own_terms, pose)
-        return Poses(terms.sum(axis=2, dtype=float), terms, poses[..., 0], poses[..., 1])
+        scores = terms.sum(axis=2, dtype=float)
+        return Poses(scores, terms, poses[..., 0], poses[..., 1], np.zeros(scores.shape, np.intp))

@@ -7,6 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from skaction._state import State, StoredState
+from skaction.still._joint_maps import regress_joints
 from skaction.still._poselets import Part
 from skaction.still._response import PoseletLayout
 
@@ -50,7 +51,7 @@ class JointEstimator:
     weights: np.ndarray  # (n_joints, 2, n_votes)
     bias: np.ndarray  # (n_joints, 2); NaN for a joint that was never seen.
 
-    def __call__(self, maps: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+    def __call__(self, maps: np.ndarray, chosen: np.ndarray | None) -> np.ndarray:
         return self.weights @ self.voter(maps, chosen) + self.bias
 
     def state(self) -> State:
@@ -99,11 +100,4 @@ def fit_joint_estimator(
 
     annotated = annotated[:: math.ceil(len(annotated) / _MAX_VIEWS)]
     votes = np.array([voter(maps[view]) for view in annotated])
-    weights, bias = np.zeros((*mean_pose.shape, votes.shape[1])), np.full_like(mean_pose, np.nan)
-    for joint in np.flatnonzero(is_known[annotated].any(axis=0)):
-        rows = is_known[annotated, joint]
-        centre, targets = votes[rows].mean(axis=0), joints[annotated[rows], joint]
-        X = votes[rows] - centre
-        weights[joint] = np.linalg.solve(X.T @ X + _PENALTY * np.eye(len(centre)), X.T @ targets).T
-        bias[joint] = targets.mean(axis=0) - weights[joint] @ centre
-    return JointEstimator(voter, weights, bias)
+    return JointEstimator(voter, *regress_joints(votes, joints[annotated], _PENALTY))

@@ -185,12 +185,3 @@ def fit_part(
         templates, biases, priors = train()
     biases = biases + np.float32(location_weight) * priors
     return Part(templates, biases, priors, actions, poselets, cells)
-
-
-def cross_fitted_maps(parts: list[Part], views: TrainingViews) -> list[np.ndarray]:
-    """Score each view with the detectors that have not seen its fold."""
-    biases = np.concatenate([part.biases for part in parts], axis=1)
-    return [
-        score_maps(dense, [part.templates[fold] for part in parts], biases[fold])
-        for dense, fold in zip(views.maps, views.folds, strict=True)
-    ]

@@ -1,6 +1,8 @@
 """Equation 3 of Yang, Wang and Mori: which weight multiplies which feature of a pose."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -11,7 +13,7 @@ from skaction.still._response import PoseletLayout, PoseletResponse
 
 POTENTIALS = ("appearance", "pairwise", "root", "global")
 
-_CHUNK = 256
+_CHUNK = 64
 
 # The unit of each kind of feature. It sets the price of that kind's weights, so that C=1
 # suits all of them: there are many bins, and each sees few examples.
@@ -27,6 +29,10 @@ _START_SCORE = 0.1
 _START_OTHER_ACTION = -0.1
 TYPICAL_SHARPNESS = 3.0  # The factor from that model's scores to logits.
 _TRUSTS = (1.0, 0.5, 0.25)
+_POOLED_SHARES = (0.9, 0.75, 0.5, 0.25, 0.0)
+_LOSS_TOLERANCE = 1.02
+_STRANGENESS_COST = 4.0
+_BLANK_COST = 10.0
 
 
 def trust(whole: np.ndarray, parts: np.ndarray, actions: np.ndarray, shares: np.ndarray) -> float:
@@ -40,6 +46,42 @@ def trust(whole: np.ndarray, parts: np.ndarray, actions: np.ndarray, shares: np.
         return calibrate(whole + 2 * factor * parts, actions, shares, TYPICAL_SHARPNESS).loss
 
     return min(_TRUSTS, key=log_loss)
+
+
+def bank_scores(responses: list[PoseletResponse]) -> tuple[np.ndarray, np.ndarray]:
+    """Return the scores of the whole image (n, n_classes) and of the pooled parts (n, n_parts,
+    n_classes). Where the bank pools none, those are zero."""
+    whole = np.array([response.action_scores for response in responses], dtype=float)
+    pooled = np.zeros((len(whole), len(responses[0].layout.parents), whole.shape[1]))
+    for own, response in zip(pooled, responses, strict=True):
+        if response.part_scores is not None:
+            own[:] = response.part_scores
+    return whole, pooled
+
+
+def pooled_share(
+    whole: np.ndarray, pooled: np.ndarray, actions: np.ndarray, shares: np.ndarray
+) -> float:
+    """Return the largest share of the vote that the pooled parts can have at almost no loss."""
+    losses = []
+    for share in _POOLED_SHARES:
+        scores = START_GLOBAL * ((1 - share) * whole + share * pooled)
+        losses.append(calibrate(scores, actions, shares, TYPICAL_SHARPNESS).loss)
+    is_good = np.array(losses) <= _LOSS_TOLERANCE * min(losses)
+    return _POOLED_SHARES[is_good.argmax()]
+
+
+def familiarity(responses: list[PoseletResponse], scores: np.ndarray) -> np.ndarray:
+    """Return how much each picture resembles a training class, given the actions' scores."""
+    strangeness = np.array([response.strangeness for response in responses])
+    is_blank = np.array([response.is_blank for response in responses])
+    return scores.max(axis=1) - _STRANGENESS_COST * strangeness - _BLANK_COST * is_blank
+
+
+def may_flip(layout: PoseletLayout, classes: np.ndarray) -> np.ndarray:
+    """Tell for each class whether its mirror image is the same action."""
+    is_own_mirror_image = layout.mirrored_classes == np.arange(len(layout.classes))
+    return same_class(classes, layout.classes) @ is_own_mirror_image
 
 
 def _bin_of(n_offsets: int, n_bins: int) -> np.ndarray:
@@ -62,6 +104,7 @@ class PoseFeatures:
     layout: PoseletLayout
     potentials: tuple[str, ...]
     bins: tuple[int, int]
+    classes: np.ndarray
 
     @property
     def displacement_bins(self) -> np.ndarray:
@@ -86,30 +129,33 @@ class PoseFeatures:
             _BIN_UNIT * roots.reshape(len(weights), *self.layout.grid),
         )
 
-    def start(self, classes: np.ndarray) -> np.ndarray:
+    def start(self) -> np.ndarray:
         """Return the weights (n_classes, n_weights) that trust the bank as it is."""
-        weights = np.zeros((len(classes), self.edges[-1]))
+        weights = np.zeros((len(self.classes), self.edges[-1]))
         if "appearance" in self.potentials:
             slopes, biases, _ = np.split(weights, self.edges[:2], axis=1)
             slopes[:] = _START_SCORE / _SCORE_UNIT
-            is_own = same_class(classes, self.layout.classes)[:, self.layout.poselet_action]
+            is_own = same_class(self.classes, self.layout.classes)[:, self.layout.poselet_action]
             biases[~is_own] = _START_OTHER_ACTION / _BIAS_UNIT
         return weights
 
-    def search(self, weights: np.ndarray) -> PoseSearch:
-        """Prepare the search under `weights` (n_actions, n_weights)."""
-        return PoseSearch.prepare(
-            self.layout.parents, self.layout.part_starts, *self.unpack(weights)
-        )
+    def best_poses(
+        self, responses: list[PoseletResponse], weights: np.ndarray, n_jobs: int | None
+    ) -> Poses:
+        """Search the responses under `weights` (n_actions, n_weights)."""
+        layout = self.layout
+        search = PoseSearch.prepare(layout.parents, layout.part_starts, *self.unpack(weights))
+        return search_all(search, responses, may_flip(layout, self.classes), n_jobs)
 
     def of_poses(
-        self, responses: list[PoseletResponse], poselets: np.ndarray, cells: np.ndarray
+        self, responses: list[PoseletResponse], poses: Poses
     ) -> tuple[np.ndarray, np.ndarray]:
         """Return the indices and values (n, n_actions, 3 n_parts) of the poses' features.
 
         Each part has its poselet's score, that poselet's indicator, and the indicator of its
         displacement from its parent or, for the root, of its cell.
         """
+        poselets, cells = poses.poselets, poses.cells
         (n_rows, n_columns), parents = self.layout.grid, np.array(self.layout.parents)
         edges, bins, is_root = self.edges, self.displacement_bins, parents < 0
         y, x = np.divmod(cells, n_columns)
@@ -120,7 +166,10 @@ class PoseFeatures:
         values = np.zeros((*cells.shape[:2], 3, len(parents)), np.float32)
         if "appearance" in self.potentials:
             flat = poselets * (n_rows * n_columns) + cells
-            values[:, :, 0] = [r.maps.take(at) for r, at in zip(responses, flat, strict=True)]
+            actions = np.arange(len(self.classes))
+            for i, response in enumerate(responses):
+                scores = np.array([own.maps.take(flat[i]) for own in response.placements])
+                values[i, :, 0] = scores[poses.placements[i], actions]
             values[:, :, 0] *= _SCORE_UNIT
             values[:, :, 1] = _BIAS_UNIT
         is_on = np.where(is_root, "root" in self.potentials, "pairwise" in self.potentials)
@@ -132,12 +181,27 @@ class PoseFeatures:
         self, responses: list[PoseletResponse], weights: np.ndarray, n_jobs: int | None
     ) -> tuple[np.ndarray, np.ndarray]:
         """Return `of_poses` for the best pose of each image and action."""
-        poses = search_all(self.search(weights), responses, n_jobs)
-        return self.of_poses(responses, poses.poselets, poses.cells)
+        return self.of_poses(responses, self.best_poses(responses, weights, n_jobs))
 
 
-def search_all(search: PoseSearch, responses: list[PoseletResponse], n_jobs: int | None) -> Poses:
-    """Run `search` on every response."""
-    chunks = in_batches([response.maps for response in responses], _CHUNK)
-    results = map_tasks(search, chunks, n_jobs=n_jobs)
+def _search_placements(
+    search: PoseSearch, can_flip: np.ndarray, responses: Sequence[PoseletResponse]
+) -> Poses:
+    """Search every placement of each response, and keep each action's best."""
+    placements = [placement for response in responses for placement in response.placements]
+    poses = search([placement.maps for placement in placements])
+    is_flipped = np.array([placement.flipped for placement in placements])
+    scores = np.where(is_flipped[:, None] & ~can_flip, -np.inf, poses.scores)
+    ends = np.cumsum([1 + len(response.other_placements) for response in responses])
+    best = np.array([own.argmax(axis=0) for own in np.split(scores, ends[:-1])])
+    rows, actions = np.append(0, ends[:-1])[:, None] + best, np.arange(len(can_flip))
+    return Poses(*(field[rows, actions] for field in poses))._replace(placements=best)
+
+
+def search_all(
+    search: PoseSearch, responses: list[PoseletResponse], can_flip: np.ndarray, n_jobs: int | None
+) -> Poses:
+    """Run `search` on every response. Only an action that `can_flip` sees mirror images."""
+    run = partial(_search_placements, search, can_flip)
+    results = map_tasks(run, in_batches(responses, _CHUNK), n_jobs=n_jobs)
     return Poses(*(np.concatenate(arrays) for arrays in zip(*results, strict=True)))

@@ -9,8 +9,9 @@ from skaction.still._potentials import (
     GLOBAL_UNIT,
     START_GLOBAL,
     PoseFeatures,
+    bank_scores,
+    pooled_share,
     same_class,
-    search_all,
     trust,
 )
 from skaction.still._response import PoseletResponse
@@ -41,10 +42,24 @@ def matrix_problem(X: np.ndarray, rows: TrainingRows, C: float) -> Problem:
     return Problem(X=X, y=rows.actions, costs=C * rows.shares, centre=zeros, start=zeros)
 
 
+def choose_vote_shares(
+    features: PoseFeatures, responses: list[PoseletResponse], rows: TrainingRows
+) -> np.ndarray:
+    """Return how much the scores of the whole image and those of the pooled parts count."""
+    has_whole = "global" in features.potentials
+    has_pooled = "appearance" in features.potentials and responses[0].part_scores is not None
+    if not (has_whole and has_pooled):
+        return np.array([has_whole, has_pooled], dtype=float)
+    whole, pooled = bank_scores(responses)
+    to_own = same_class(features.layout.classes, features.classes)
+    share = pooled_share(whole @ to_own, pooled.sum(axis=1) @ to_own, rows.actions, rows.shares)
+    return np.array([1 - share, share])
+
+
 def pose_problem(
     features: PoseFeatures,
     responses: list[PoseletResponse],
-    classes: np.ndarray,
+    vote_shares: np.ndarray,
     rows: TrainingRows,
     *,
     C: float,
@@ -55,14 +70,15 @@ def pose_problem(
 
     A class's weights are those of the whole-image scores, its constant, and those of the pose.
     """
-    scores = np.array([response.action_scores for response in responses], dtype=float)
+    classes, (whole, pooled) = features.classes, bank_scores(responses)
+    scores = vote_shares[0] * whole + vote_shares[1] * pooled.sum(axis=1)
     whole_weights = START_GLOBAL * same_class(classes, features.layout.classes)
-    pose_weights = features.start(classes)
-    if "global" in features.potentials:
-        part_scores = search_all(features.search(pose_weights), responses, n_jobs).scores
+    pose_weights = features.start()
+    if vote_shares.any():
+        part_scores = features.best_poses(responses, pose_weights, n_jobs).scores
         pose_weights *= trust(scores @ whole_weights.T, part_scores, rows.actions, rows.shares)
     else:
-        scores[:], whole_weights[:] = 0, 0
+        whole_weights[:] = 0
     start = np.column_stack([whole_weights / GLOBAL_UNIT, np.zeros(len(classes)), pose_weights])
     return Problem(
         X=GLOBAL_UNIT * np.column_stack([scores, np.ones(len(scores))]),

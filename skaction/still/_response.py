@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -22,7 +22,7 @@ class PoseletLayout:
     mirrored_classes : ndarray of shape (n_classes,)
         Index of each action's mirror image, or -1 where it is not mirrored.
     part_names : tuple of str
-        The parts.
+        The parts. One that no joints have taught is "part 1", "part 2" and so on.
     parents : tuple of int
         Each part's parent in the tree; -1 for the root.
     grid : tuple of 2 ints
@@ -91,6 +91,14 @@ class PoseletLayout:
         )
 
 
+class Placement(NamedTuple):
+    """The poselets' scores under one guess at the person's place, size and facing."""
+
+    maps: np.ndarray
+    box: tuple[float, float, float, float]  # The source pixels that the maps cover.
+    flipped: bool  # Whether they are those of the mirror image of that box.
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class PoseletResponse:
     """One image as `PoseletBank` sees it.
@@ -108,6 +116,14 @@ class PoseletResponse:
     mirror : PoseletResponse or None
         The response to the mirrored image. Only `fit_transform` gives one, and only a
         classifier's `fit` reads it.
+    other_placements : tuple of (maps, box, flipped)
+        The poselets' scores at other scales, and in the mirror image.
+    part_scores : ndarray of shape (n_parts, n_classes) or None
+        Each action's score from the features around each part's estimated joints.
+    strangeness : float
+        0 for a picture like those of training, and more the further it lies beyond them.
+    is_blank : bool
+        Whether the picture has one colour all over.
     """
 
     maps: np.ndarray
@@ -115,6 +131,15 @@ class PoseletResponse:
     box: tuple[float, float, float, float]
     layout: PoseletLayout
     mirror: "PoseletResponse | None" = None
+    other_placements: tuple[Placement, ...] = ()
+    part_scores: np.ndarray | None = None
+    strangeness: float = 0.0
+    is_blank: bool = False
+
+    @property
+    def placements(self) -> tuple[Placement, ...]:
+        """Every guess at the person's place, beginning with `maps` and `box`."""
+        return Placement(self.maps, self.box, flipped=False), *self.other_placements
 
     def __repr__(self) -> str:
         return f"PoseletResponse(maps of shape {self.maps.shape}, box={self.box})"
@@ -147,6 +172,6 @@ def check_responses(X: Any, layout: PoseletLayout | None = None) -> list[Poselet
                 "poselets. Use one fitted bank for fitting and predicting."
             )
         for view in filter(None, (response, response.mirror)):
-            if (view.maps.shape, view.action_scores.shape) != shape:
+            if any((own.maps.shape, view.action_scores.shape) != shape for own in view.placements):
                 raise ValueError(f"Sample {i}: the scores do not have the shape of their layout.")
     return responses

@@ -1,56 +1,110 @@
-"""The fitted path from one person to their scores."""
+"""The fitted path from people to their scores."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from skaction._state import State, StoredState
-from skaction.features._base import FeaturesLike, as_features
-from skaction.io import Person
+from skaction.still._canvas import Box, as_pixels, as_shares
 from skaction.still._detectors import score_maps
-from skaction.still._response import PoseletLayout, PoseletResponse
-from skaction.still._views import Projection, project, read_views
+from skaction.still._joint_maps import JointLocator
+from skaction.still._pooled_parts import PooledParts, place_priors
+from skaction.still._projection import Projection, project
+from skaction.still._reader import PersonReader, Sample, Sighting
+from skaction.still._response import Placement, PoseletLayout, PoseletResponse
+from skaction.still._skeleton import Skeleton, mirror_joints
 from skaction.still._whole_image import WholeImageModel
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class PersonScorer:
-    """All that a worker needs to turn one person into a response."""
+    """All that a worker needs to turn people into responses."""
 
-    features: FeaturesLike
-    context: float
-    n_channels: int  # Of the features' map.
-    projection: Projection | None
+    reader: PersonReader
+    skeleton: Skeleton
+    layout: PoseletLayout
+    projection: Projection | None  # From the features' channels to the templates'.
+    mirroring: Projection | None  # With one, the first look is searched in a mirror too.
     templates: list[np.ndarray]  # For each part, (n_poselets, height, width, channels).
     biases: np.ndarray  # (n_poselets, rows, columns)
     whole_image: WholeImageModel
-    layout: PoseletLayout
+    grey_image: WholeImageModel | None  # Takes its place for a photo without colour.
+    joint_locator: JointLocator | None
+    pooled_parts: PooledParts | None  # With these, the poselets follow the joints too.
 
-    def __call__(self, person: Person) -> PoseletResponse:
-        features = as_features(self.features)
-        crop, (view,) = read_views(features, self.context, with_mirror=False, person=person)
-        expected = (*self.layout.grid, self.n_channels)
-        if view.dense.shape != expected:
-            raise ValueError(f"The features have the shape {view.dense.shape}, not {expected}.")
+    def __call__(self, samples: Sequence[Sample]) -> list[PoseletResponse]:
+        return [self.respond(sighting) for sighting in self.reader(samples)]
+
+    def model_of(self, sighting: Sighting) -> WholeImageModel:
+        """Return the model that judges this whole image."""
+        if sighting.is_grey and self.grey_image is not None:
+            return self.grey_image
+        return self.whole_image
+
+    def respond(self, sighting: Sighting) -> PoseletResponse:
+        """Score the features of one sample."""
+        dense, joints, part_scores = sighting.views[0].dense, None, None
+        if self.pooled_parts is not None and self.joint_locator is not None:
+            joints = self.joint_locator(dense)
+            part_scores = self.pooled_parts.scores(dense, joints)
+        first, *others = self.search(
+            [project(view.dense, self.projection) for view in sighting.views],
+            [look.box for look in sighting.looks],
+            joints,
+        )
+        action_scores, strangeness = self.model_of(sighting).judge(sighting.descriptor)
         return PoseletResponse(
-            maps=score_maps(project(view.dense, self.projection), self.templates, self.biases),
-            action_scores=self.whole_image.scores(view.descriptor),
-            box=crop.box,
+            maps=first.maps,
+            action_scores=action_scores,
+            box=first.box,
             layout=self.layout,
+            other_placements=tuple(others),
+            part_scores=part_scores,
+            strangeness=strangeness,
+            is_blank=sighting.is_blank,
         )
 
+    def search(
+        self, maps: Sequence[np.ndarray], boxes: Sequence[Box], joints: np.ndarray | None
+    ) -> list[Placement]:
+        """Slide the poselets over the projected map of each look, and the first's mirror image.
+
+        `joints`, as shares of the first look, draw each part towards its own.
+        """
+        guesses = [(dense, box, False) for dense, box in zip(maps, boxes, strict=True)]
+        if self.mirroring is not None:
+            guesses.append((project(maps[0][:, ::-1], self.mirroring), boxes[0], True))
+        placements = []
+        for dense, box, flipped in guesses:
+            scores = score_maps(dense, self.templates, self.biases)
+            if joints is not None:
+                scores += self._priors(as_shares(as_pixels(joints, boxes[0]), box), flipped)
+            placements.append(Placement(scores, box, flipped))
+        return placements
+
+    def _priors(self, joints: np.ndarray, flipped: bool) -> np.ndarray:
+        if flipped:
+            joints = mirror_joints(joints, self.skeleton)
+        priors = place_priors(joints, list(self.skeleton.parts.values()), self.layout.grid)
+        return priors[self.layout.poselet_part]
+
     def state(self) -> State:
-        state = {"features": self.features, "context": self.context, "biases": self.biases}
-        if self.projection is not None:
-            state["projection.axes"] = self.projection.axes
-            state["projection.offset"] = self.projection.offset
+        state = self.reader.state() | self.layout.state() | self.whole_image.state("whole_image")
+        state.update(skeleton=self.skeleton, biases=self.biases)
         for part, templates in enumerate(self.templates):
             state[f"templates.{part}"] = templates
-        return state | self.whole_image.state() | self.layout.state()
+        for name in ("projection", "mirroring", "grey_image"):
+            if (member := getattr(self, name)) is not None:
+                state |= member.state(name)
+        for member in (self.joint_locator, self.pooled_parts):
+            if member is not None:
+                state |= member.state()
+        return state
 
     @classmethod
     def restore(cls, state: StoredState) -> "PersonScorer":
-        layout = PoseletLayout.restore(state)
+        layout, skeleton = PoseletLayout.restore(state), state.value("skeleton", Skeleton)
         depth = state.array("templates.0", (None,) * 4, np.float32).shape[3]
         templates = [
             state.array(f"templates.{part}", (n_poselets, None, None, depth), np.float32)
@@ -58,21 +112,24 @@ class PersonScorer:
         ]
         if any(np.greater(own.shape[1:3], layout.grid).any() for own in templates):
             raise ValueError("a template is larger than the map")
-        projection = None
-        if "projection.axes" in state:
-            projection = Projection(
-                axes=state.array("projection.axes", (None, depth), np.float32),
-                offset=state.array("projection.offset", (depth,), np.float32),
-            )
-        features = state.value("features", object)
-        as_features(features)
+        projection = Projection.restore(state, "projection", None)
+        mirroring = Projection.restore(state, "mirroring", depth)
+        if any(len(own.offset) != depth for own in (projection, mirroring) if own is not None):
+            raise ValueError("a projection does not give the templates' channels")
+        map_shape = (*layout.grid, depth if projection is None else len(projection.axes))
+        n_classes, grey_image = len(layout.classes), None
+        if "grey_image.mean" in state:
+            grey_image = WholeImageModel.restore(state, "grey_image", n_classes)
         return cls(
-            features=features,  # type: ignore[arg-type]
-            context=state.number("context", low=0),
-            n_channels=depth if projection is None else len(projection.axes),
+            reader=PersonReader.restore(state, map_shape),
+            skeleton=skeleton,
+            layout=layout,
             projection=projection,
+            mirroring=mirroring,
             templates=templates,
             biases=state.array("biases", (len(layout.poselet_part), *layout.grid), np.float32),
-            whole_image=WholeImageModel.restore(state, len(layout.classes)),
-            layout=layout,
+            whole_image=WholeImageModel.restore(state, "whole_image", n_classes),
+            grey_image=grey_image,
+            joint_locator=JointLocator.restore(state, map_shape, len(skeleton.joints)),
+            pooled_parts=PooledParts.restore(state, list(skeleton.parts.values()), n_classes),
         )

@@ -152,11 +152,16 @@ def root_first(parents: Sequence[int]) -> list[int]:
 
 
 def swap_sides(joints: np.ndarray, skeleton: Skeleton) -> np.ndarray:
-    """Return `joints` (n_samples, n_joints, 2) with each left and right exchanged."""
-    order = np.arange(joints.shape[1])
+    """Return `joints` (..., n_joints, 2) with each left and right exchanged."""
+    order = np.arange(joints.shape[-2])
     for left, right in skeleton.pairs:
         order[[left, right]] = right, left
-    return joints[:, order]
+    return joints[..., order, :]
+
+
+def mirror_joints(joints: np.ndarray, skeleton: Skeleton) -> np.ndarray:
+    """Return joints (..., n_joints, 2), as shares of a picture, in its mirror image."""
+    return swap_sides(joints, skeleton) * [-1, 1] + [1, 0]
 
 
 def face_camera(joints: np.ndarray, skeleton: Skeleton) -> np.ndarray:
@@ -200,6 +205,14 @@ def check_joints(joints: Any, n_samples: int, skeleton: Skeleton | None) -> tupl
 def has_part(joints: np.ndarray, part: Sequence[int]) -> np.ndarray:
     """Tell which samples have at least half of a part's joints."""
     return 2 * np.isfinite(joints[:, list(part), 0]).sum(axis=1) >= len(part)
+
+
+def part_names(skeleton: Skeleton, joints: np.ndarray) -> tuple[str, ...]:
+    """Name the parts. One that no joints have taught may lie anywhere, so it gets a number."""
+    return tuple(
+        name if has_part(joints, part).any() else f"part {number}"
+        for number, (name, part) in enumerate(skeleton.parts.items(), start=1)
+    )
 
 
 def check_supervision(joints: np.ndarray, skeleton: Skeleton) -> str:

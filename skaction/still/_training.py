@@ -1,25 +1,25 @@
 """Assemble the training set of a bank: each image, and the mirror images that are safe to add."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from skaction._checks import check_labels_agree
 from skaction._learn.mirror import Mirror, choose_partners, may_mirror
 from skaction._learn.rows import TrainingRows
-from skaction.features._base import Features, View
-from skaction.io import Crop, Person
-from skaction.io._batch import map_samples
-from skaction.io._samples import naming_sample
-from skaction.still._detectors import N_FOLDS
-from skaction.still._response import PoseletLayout, PoseletResponse
-from skaction.still._skeleton import Skeleton, face_camera, swap_sides
-from skaction.still._views import Projection, crop_with_context, project, read_views
+from skaction.features._base import FeaturesLike, View, as_features
+from skaction.still._canvas import Box, as_shares
+from skaction.still._locator import PersonLocator
+from skaction.still._reader import PersonReader, Sample, Sighting, map_batches
+from skaction.still._skeleton import Skeleton, face_camera, mirror_joints
 from skaction.still._whole_image import standardise
 
 _N_FEATURE_IMAGES = 128  # Features that learn do so from this many pictures.
+_N_LOCATOR_IMAGES = 400
+_USUAL_BORDERS = 0.75  # If this share of the photos has borders, they are no accident.
+_LEAST_BORDER = 0.1  # Of the picture's area.
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -28,82 +28,149 @@ class TrainingViews:
 
     rows: TrainingRows
     folds: np.ndarray  # A group of images and their mirror images stay together.
-    maps: np.ndarray  # (n_views, rows, columns, channels), projected.
+    maps: np.ndarray  # (n_views, rows, columns, channels): the closest look, projected.
     joints: np.ndarray  # (n_views, n_joints, 2): (x, y) as shares of the picture, or NaN.
 
 
-@dataclass(eq=False, kw_only=True)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class DescribedPeople:
-    """The training images, and the features of those views of them that are used."""
+    """The looks at the training images, and at those of their mirror images that are used."""
 
-    crops: list[Crop]  # One per image.
-    views: list[View]  # One per row.
     rows: TrainingRows
     partners: np.ndarray  # Index of each class's mirror image, or -1.
-
-    def take_descriptors(self) -> np.ndarray:
-        """Return the whole-image descriptors as one matrix, and let go of the views."""
-        descriptors = np.stack([view.descriptor for view in self.views])
-        self.views = []
-        return descriptors
-
-    def picture(self, row: int) -> np.ndarray:
-        """Return the pixels of a view."""
-        pixels = self.crops[self.rows.samples[row]].pixels
-        return pixels if row < len(self.crops) else pixels[:, ::-1]
+    pictures: list[np.ndarray]  # The closest look of each row.
+    maps: list[list[np.ndarray]]  # For each row, the map of each look.
+    boxes: list[list[Box]]  # For each row, each look's place; mirrored for a mirror image.
+    sizes: list[int]  # Of the vectors in a descriptor.
+    is_grey: np.ndarray  # (n_rows,)
+    is_blank: np.ndarray  # (n_rows,)
 
 
-def fit_features(
-    features: Features,
-    people: list[Person],
+def _area(box: Box) -> float:
+    return (box[2] - box[0]) * (box[3] - box[1])
+
+
+def fit_reader(
+    features: FeaturesLike,
+    samples: list[Sample],
     rows: TrainingRows,
-    context: float,
+    joints: np.ndarray,
     rng: np.random.Generator,
-) -> None:
-    """Let the features learn from a sample of the pictures."""
-    features.load()  # So that a missing network is not blamed on the first sample.
-    pictures = []
-    for index in rows.stratified_subsample(_N_FEATURE_IMAGES).tolist():
-        with naming_sample(index, people[index]):
-            pictures.append(crop_with_context(people[index], features.size, context).pixels)
-    features.fit(pictures, random_state=int(rng.integers(2**31)))
+    *,
+    context: float,
+    search: bool | str,
+    n_jobs: int | None,
+) -> PersonReader:
+    """Let the features learn from some of the pictures, and then learn where to look."""
+    as_features(features).load()  # So that a missing network is not blamed on the first sample.
+    reader = PersonReader(features=features, context=context, trims_borders=bool(search))
+    canvases = [reader.canvas(samples[i]) for i in rows.stratified_subsample(_N_FEATURE_IMAGES)]
+    kept = np.array([_area(own.without_borders()) / _area(own.crop.box) for own in canvases])
+    if np.mean(kept < 1 - _LEAST_BORDER) >= _USUAL_BORDERS:
+        # Before a plain backdrop, a figure's place and proportions may tell the classes apart.
+        reader = replace(reader, trims_borders=False)
+    pictures = [reader.scene(canvas).pixels for canvas in canvases]
+    as_features(features).fit(pictures, random_state=int(rng.integers(2**31)))
+
+    if not search or (search == "auto" and as_features(features).expensive):
+        return reader
+    chosen = rows.stratified_subsample(_N_LOCATOR_IMAGES)
+    sightings = map_batches(reader, [samples[i] for i in chosen], n_jobs)
+    _check_same_shapes([sighting.views[:1] for sighting in sightings], chosen.tolist())
+    boxes = [_known_box(own, joints[i]) for own, i in zip(sightings, chosen, strict=True)]
+    maps = [sighting.views[0].dense for sighting in sightings]
+    return replace(reader, locator=PersonLocator.learn(maps, np.array(boxes), rng))
+
+
+def _known_box(sighting: Sighting, joints: np.ndarray) -> np.ndarray:
+    """Return the person's box as shares of the scene: as given, around the joints, or NaN."""
+    known = joints[np.isfinite(joints[:, 0])]
+    if sighting.person_box is not None:
+        corners = np.reshape(sighting.person_box, (2, 2))
+    elif 2 * len(known) >= len(joints):
+        corners = np.array([known.min(axis=0), known.max(axis=0)])
+    else:
+        corners = np.full((2, 2), np.nan)
+    return as_shares(corners, sighting.looks[-1].box).ravel()
+
+
+def _read_sides(
+    reader: PersonReader, with_mirror: bool, samples: Sequence[Sample]
+) -> list[list[Sighting]]:
+    """Return each sample's sighting, followed by that of its mirror image."""
+    sightings = reader(samples)
+    if not with_mirror:
+        return [[sighting] for sighting in sightings]
+    mirrored = [
+        reader.describe(samples, [own.looks[look].pixels[:, ::-1] for own in sightings])
+        for look in range(len(sightings[0].looks))
+    ]
+    return [
+        [own, replace(own, views=[batch[i] for batch in mirrored])]
+        for i, own in enumerate(sightings)
+    ]
 
 
 def describe_people(
-    features: Features,
-    people: list[Person],
+    reader: PersonReader,
+    samples: list[Sample],
     classes: np.ndarray,
     rows: TrainingRows,
     *,
-    context: float,
     mirror: Mirror,
-    **parallel: Any,
-) -> DescribedPeople:
-    """Read and describe every image, and the mirror images of the classes that allow it."""
-    if isinstance(mirror, str) and features.expensive:
+    n_jobs: int | None,
+    verbose: int,
+) -> tuple[DescribedPeople, np.ndarray]:
+    """Describe every image, and the mirror images of the classes that allow it.
+
+    Also returns the whole-image descriptors, one row for each.
+    """
+    if isinstance(mirror, str) and as_features(reader.features).expensive:
         mirror = False
-    read = partial(read_views, features, context, may_mirror(mirror))
-    results = map_samples(read, people, description="Features", **parallel)
-    crops = [crop for crop, _ in results]
-    sides = [views for _, views in results]
-    _check_same_shapes(sides)
-    check_labels_agree([hash(crop.pixels.tobytes()) for crop in crops], rows.actions)
+    read = partial(_read_sides, reader, may_mirror(mirror))
+    sides = map_batches(read, samples, n_jobs, verbose, "Features")
+    _check_same_shapes(
+        [[v for side in own for v in side.views] for own in sides], range(len(sides))
+    )
+    check_labels_agree([hash(own[0].looks[-1].pixels.tobytes()) for own in sides], rows.actions)
+    sizes = sides[0][0].sizes
 
     def gram_of_both_views(images: np.ndarray) -> np.ndarray:
         descriptors = np.stack([sides[i][side].descriptor for side in (0, 1) for i in images])
-        standardise(descriptors, sides[0][0].sizes)
+        standardise(descriptors, sizes)
         return descriptors @ descriptors.T
 
     partners = choose_partners(mirror, classes, rows, gram_of_both_views)
     rows = rows.with_mirror_images(partners)
-    views = [own[0] for own in sides] + [sides[i][1] for i in rows.samples[len(people) :]]
-    return DescribedPeople(crops=crops, views=views, rows=rows, partners=partners)
+    plain, mirrored = [own[0] for own in sides], [sides[i][1] for i in rows.samples[len(sides) :]]
+    sightings = plain + mirrored
+    described = DescribedPeople(
+        rows=rows,
+        partners=partners,
+        pictures=[own.looks[0].pixels for own in plain]
+        + [own.looks[0].pixels[:, ::-1] for own in mirrored],
+        maps=[[view.dense for view in own.views] for own in sightings],
+        boxes=[[look.box for look in own.looks] for own in plain]
+        + [[_mirror_box(look.box, own.extent) for look in own.looks] for own in mirrored],
+        sizes=sizes,
+        is_grey=np.array([own.is_grey for own in sightings]),
+        is_blank=np.array([own.is_blank for own in sightings]),
+    )
+    descriptors = np.empty((len(rows), sum(sizes)), np.float32)
+    for row, sighting in zip(descriptors, sightings, strict=True):
+        row[:] = sighting.descriptor
+    return described, descriptors
 
 
-def _check_same_shapes(sides: list[list[View]]) -> None:
+def _mirror_box(box: Box, extent: Box) -> Box:
+    twice_the_middle = extent[0] + extent[2]
+    return twice_the_middle - box[2], box[1], twice_the_middle - box[0], box[3]
+
+
+def _check_same_shapes(views_of_samples: list[list[View]], numbers: Sequence[int]) -> None:
     """Refuse features whose shape changes from picture to picture."""
-    expected = sides[0][0].dense.shape, sides[0][0].sizes
-    for i, views in enumerate(sides):
+    expected = views_of_samples[0][0].dense.shape, views_of_samples[0][0].sizes
+    for i, views in zip(numbers, views_of_samples, strict=True):
         for view in views:
             if (found := (view.dense.shape, view.sizes)) != expected:
                 raise ValueError(
@@ -111,54 +178,20 @@ def _check_same_shapes(sides: list[list[View]]) -> None:
                 )
 
 
-def training_views(
-    described: DescribedPeople,
-    projection: Projection | None,
-    joints: np.ndarray,
-    skeleton: Skeleton,
-    rng: np.random.Generator,
-) -> TrainingViews:
-    """Gather what the poselets are learned from."""
-    shares = _joints_as_shares(joints, described.crops, skeleton)
-    mirrored = swap_sides(shares[described.rows.samples[len(joints) :]], skeleton)
-    mirrored[..., 0] = 1 - mirrored[..., 0]
-    return TrainingViews(
-        rows=described.rows,
-        folds=described.rows.folds(N_FOLDS, seed=int(rng.integers(2**31))),
-        maps=np.stack([project(view.dense, projection) for view in described.views]),
-        joints=np.concatenate([shares, mirrored]),
-    )
-
-
-def _joints_as_shares(joints: np.ndarray, crops: list[Crop], skeleton: Skeleton) -> np.ndarray:
-    corners = np.array([crop.box for crop in crops]).reshape(-1, 2, 1, 2)
-    shares = (joints - corners[:, 0]) / (corners[:, 1] - corners[:, 0])
-    # Annotators and pose networks guess at limbs outside the picture, but not this far.
-    is_near = (np.abs(shares - 0.5) <= 1.5).all(axis=2)
-    is_lost = np.isfinite(shares).all(axis=2).any(axis=1) & ~is_near.any(axis=1)
-    if is_lost.any():
-        i = is_lost.argmax()
-        raise ValueError(
-            f"Sample {i}: every joint lies far outside the person's box {crops[i].box}. "
-            "Joints are (x, y) in pixels of the upright source image."
-        )
-    return face_camera(np.where(is_near[..., None], shares, np.nan), skeleton)
-
-
-def training_responses(
-    described: DescribedPeople,
-    maps: list[np.ndarray],
-    action_scores: np.ndarray,
-    layout: PoseletLayout,
-) -> list[PoseletResponse]:
-    """Return one response per image, which carries that of its mirror image."""
-    responses: list[PoseletResponse] = []
-    for row, image in enumerate(described.rows.samples):
-        response = PoseletResponse(
-            maps[row], action_scores[row], described.crops[image].box, layout
-        )
-        if row < len(described.crops):
-            responses.append(response)
-        else:
-            responses[image] = replace(responses[image], mirror=response)
-    return responses
+def joints_of_rows(
+    described: DescribedPeople, joints: np.ndarray, skeleton: Skeleton
+) -> np.ndarray:
+    """Return each row's joints as shares of its closest look."""
+    # Annotators and pose networks guess at limbs outside the picture, but not far outside.
+    shares = np.full(joints.shape, np.nan)
+    for i, (own, boxes) in enumerate(zip(joints, described.boxes, strict=False)):
+        is_near = (np.abs(as_shares(own, boxes[-1]) - 0.5) <= 1.5).all(axis=1)
+        if np.isfinite(own).any() and not is_near.any():
+            raise ValueError(
+                f"Sample {i}: every joint lies far outside the person's box {boxes[-1]}. "
+                "Joints are (x, y) in pixels of the upright source image."
+            )
+        shares[i, is_near] = as_shares(own[is_near], boxes[0])
+    shares = face_camera(shares, skeleton)
+    mirrored = mirror_joints(shares[described.rows.samples[len(joints) :]], skeleton)
+    return np.concatenate([shares, mirrored])

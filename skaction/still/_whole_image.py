@@ -1,8 +1,10 @@
 """Action scores from the whole image, and the same scores for images left out of training."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
+from scipy.special import exprel
 
 from skaction._learn.ridge import Precomputed, class_targets, fit_ridge
 from skaction._learn.rows import TrainingRows
@@ -16,6 +18,18 @@ _MAX_BLOCK = 4096
 _MAX_RBF_FEATURES = 2048
 _MAX_RELEVANCE_ROWS = 800
 _LEAST_RELEVANCE = 0.03
+_USUAL_SHARE = 0.9  # Of the training descriptors, those that are not strange at all.
+
+
+class LeftOutScores(NamedTuple):
+    """What `WholeImageModel.judge` would make of each training row, had it not seen it."""
+
+    scores: np.ndarray
+    strangeness: np.ndarray
+
+
+def _strangeness(squared_distance: np.ndarray, usual: float) -> np.ndarray:
+    return np.log(np.maximum(squared_distance / usual, 1))
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,30 +40,69 @@ class WholeImageModel:
     scale: np.ndarray
     weights: np.ndarray  # (n_classes, n_features or n_support)
     bias: np.ndarray
+    usual_distance: float  # Squared, from the mean; what lies further away is strange.
     support: np.ndarray | None = None
+    columns: np.ndarray | None = None  # Those of a descriptor that count, if not all do.
 
-    def scores(self, descriptor: np.ndarray) -> np.ndarray:
-        row = (descriptor - self.mean) * self.scale
+    def _standardised(self, descriptor: np.ndarray) -> np.ndarray:
+        if self.columns is not None:
+            descriptor = descriptor[self.columns]
+        return (descriptor - self.mean) * self.scale
+
+    def judge(self, descriptor: np.ndarray) -> tuple[np.ndarray, float]:
+        """Return each action's score, and how far the descriptor lies beyond the usual ones."""
+        row = self._standardised(descriptor)
+        strangeness = float(_strangeness(row @ row, self.usual_distance))
         if self.support is not None:
             row = _rbf(row[None], self.support)[0]
-        return self.weights @ row + self.bias
+        return self.weights @ row + self.bias, strangeness
 
-    def state(self) -> State:
-        return {f"whole_image.{name}": value for name, value in vars(self).items()}
+    def linear_form(self, descriptor: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return `weights` and `constants`, for which the scores of this descriptor are exactly
+        ``weights @ (descriptor - mean) + constants``. The constants are the mean's scores.
+
+        From the mean to a row x, the exponent of the RBF at a support row s changes by
+        ``x @ (s - x / 2)``. Each column gets its share of the resulting change in the RBF.
+        """
+        if self.support is None:
+            weights, constants = self.weights, self.bias
+        else:
+            row = self._standardised(descriptor)
+            at_mean = np.exp(-np.einsum("ij,ij->i", self.support, self.support, dtype=float) / 2)
+            changes = (self.support @ row - row @ row / 2).astype(float)
+            slopes = (self.weights * at_mean * exprel(changes)).astype(np.float32)
+            weights = slopes @ self.support - np.outer(slopes.sum(axis=1), row / 2)
+            constants = self.weights @ at_mean + self.bias
+        return self.in_all_columns(weights * self.scale, len(descriptor)), constants
+
+    def in_all_columns(self, values: np.ndarray, n_columns: int) -> np.ndarray:
+        """Return values (..., len(mean)) with zeros for the columns that do not count."""
+        if self.columns is None:
+            return values
+        padded = np.zeros((*values.shape[:-1], n_columns), values.dtype)
+        padded[..., self.columns] = values
+        return padded
+
+    def state(self, name: str) -> State:
+        return {f"{name}.{field}": value for field, value in vars(self).items()}
 
     @classmethod
-    def restore(cls, state: StoredState, n_classes: int) -> "WholeImageModel":
-        mean = state.array("whole_image.mean", (None,), np.float32)
-        support = None
-        if "whole_image.support" in state:
-            support = state.array("whole_image.support", (None, len(mean)), np.float32)
+    def restore(cls, state: StoredState, name: str, n_classes: int) -> "WholeImageModel":
+        mean = state.array(f"{name}.mean", (None,), np.float32)
+        support = columns = None
+        if f"{name}.support" in state:
+            support = state.array(f"{name}.support", (None, len(mean)), np.float32)
+        if f"{name}.columns" in state:
+            columns = state.array(f"{name}.columns", mean.shape, np.intp, low=0)
         n_weights = len(mean) if support is None else len(support)
         return cls(
             mean=mean,
-            scale=state.array("whole_image.scale", mean.shape, np.float32),
-            weights=state.array("whole_image.weights", (n_classes, n_weights), np.float32),
-            bias=state.array("whole_image.bias", (n_classes,), np.float32),
+            scale=state.array(f"{name}.scale", mean.shape, np.float32),
+            weights=state.array(f"{name}.weights", (n_classes, n_weights), np.float32),
+            bias=state.array(f"{name}.bias", (n_classes,), np.float32),
+            usual_distance=state.number(f"{name}.usual_distance", low=1e-30),
             support=support,
+            columns=columns,
         )
 
 
@@ -133,7 +186,7 @@ def fit_whole_image(
     rows: TrainingRows,
     folds: np.ndarray,
     alpha: float,
-) -> tuple[WholeImageModel, np.ndarray]:
+) -> tuple[WholeImageModel, LeftOutScores]:
     """Return a model, and the scores of each view from a model that has not seen its group.
 
     `descriptors` is overwritten; `sizes` are the lengths of its vectors.
@@ -155,11 +208,14 @@ def fit_whole_image(
 
     # The scores are given a mean of 0 and a spread of 1, whatever the method.
     centre, unit = held_out.mean(), np.float32(1 / max(held_out.std(), 1e-3))
+    distances = np.einsum("ij,ij->i", descriptors, descriptors)
     model = WholeImageModel(
         mean=mean,
         scale=scale,
         weights=np.ascontiguousarray(unit * weights),
         bias=(unit * (bias - centre)).astype(np.float32),
+        usual_distance=max(float(np.quantile(distances, _USUAL_SHARE)), 1e-12),
         support=descriptors if method == "rbf" else None,
     )
-    return model, (unit * (held_out - centre)).astype(np.float32)
+    scores = (unit * (held_out - centre)).astype(np.float32)
+    return model, LeftOutScores(scores, _strangeness(distances, model.usual_distance))

@@ -35,9 +35,9 @@ def test_the_real_network_sees_each_image_once(stills, new_stills, tmp_path):
     features = BackboneFeatures("facebook/dinov2-small", size=(84, 126), precision="float32")
     network, calls = features.load()[0], []
     model = make_pipeline(PoseletBank(features, random_state=0), LatentPoseClassifier())
-    with network.register_forward_hook(lambda *_: calls.append(1)):
+    with network.register_forward_hook(lambda *io: calls.append(len(io[-1].last_hidden_state))):
         model.fit(stills.data, stills.target, poseletbank__joints=stills.joints)
-    assert len(calls) == len(stills.data)
+    assert calls == [8] * 10
     assert model.score(new_stills.data, new_stills.target) > 0.6
     assert latent_poses(model, new_stills.data[:1]).joints.shape == (1, 14, 2)
 

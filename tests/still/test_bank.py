@@ -33,7 +33,7 @@ def test_whole_image_vectors_that_are_noise_are_played_down():
     rows = TrainingRows.of_samples(actions, 2)
     model, _ = fit_whole_image("linear", descriptors, [10, 30], rows, rows.folds(5), 0.5)
     assert descriptors[:, :10].var(axis=0).sum() > 0.9
-    assert model.scores(np.r_[np.ones(10), np.zeros(30)]).argmax() == 1
+    assert model.judge(np.r_[np.ones(10), np.zeros(30)])[0].argmax() == 1
 
 
 def test_the_fitted_poselets_are_described(still_model, new_stills):

@@ -30,7 +30,7 @@ def test_dynamic_programming_equals_brute_force(parents, grid, stiffness):
         return total
 
     search = PoseSearch.prepare(parents, starts, appearance, pairwise, roots)
-    scores, _, poselets, cells = (result[0] for result in search([maps]))
+    scores, _, poselets, cells, _ = (result[0] for result in search([maps]))
     choices = [
         list(itertools.product(range(first, last), range(rows * columns)))
         for first, last in itertools.pairwise(starts)

@@ -1,0 +1,106 @@
+"""The part of a photo that a sample stands for, and the looks that features take at it."""
+
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+from PIL import Image
+
+from skaction.io import Crop, Person, crop_person
+from skaction.io._image import image_size
+from skaction.io._samples import clip_box
+from skaction.io._validation import MIN_SIDE
+
+Box: TypeAlias = tuple[float, float, float, float]
+
+#: A canvas keeps at most this many pixels for each one of a look, along each axis.
+MAX_ZOOM = 3
+_SAME_LEVEL = 4  # Grey levels that compression may put between two equal pixels.
+_MIN_TRIMMED_SHARE = 0.2  # Of a side.
+_MAX_GREY_CHROMA = 6
+
+
+def as_shares(points: np.ndarray, box: Box) -> np.ndarray:
+    """Turn points (..., 2) from source pixels into shares of a box."""
+    return (points - box[:2]) / np.subtract(box[2:], box[:2])
+
+
+def as_pixels(shares: np.ndarray, box: Box) -> np.ndarray:
+    """Turn points (..., 2) from shares of a box into source pixels."""
+    return shares * np.subtract(box[2:], box[:2]) + box[:2]
+
+
+def box_within(shares: np.ndarray, box: Box) -> Box:
+    """Return in source pixels the box whose corners are four shares of another."""
+    x0, y0, x1, y1 = as_pixels(shares.reshape(2, 2), box).ravel().tolist()
+    return x0, y0, x1, y1
+
+
+def is_grey(pixels: np.ndarray) -> bool:
+    """Tell whether an RGB picture has no colour."""
+    some = pixels[::4, ::4].astype(np.int16)
+    return bool(np.abs(some - some[..., 1:2]).max() <= _MAX_GREY_CHROMA)
+
+
+def is_blank(pixels: np.ndarray) -> bool:
+    """Tell whether an RGB picture has one colour all over."""
+    return bool(np.abs(pixels[::2, ::2].astype(np.int16) - pixels[0, 0]).max() <= _SAME_LEVEL)
+
+
+def _count_repeats(lines: np.ndarray) -> int:
+    """Count the lines of pixels that follow the first and only repeat it."""
+    first = lines[0].astype(np.int16)
+    for count, line in enumerate(lines[1:]):
+        if np.abs(line - first).max() > _SAME_LEVEL:
+            return count
+    return len(lines) - 1
+
+
+def _span_without_repeats(lines: np.ndarray) -> tuple[float, float]:
+    """Return as shares where the lines begin and cease to differ, unless little is left."""
+    start, stop = _count_repeats(lines), len(lines) - _count_repeats(lines[::-1])
+    if stop - start < max(_MIN_TRIMMED_SHARE * len(lines), MIN_SIDE):
+        return 0.0, 1.0
+    return start / len(lines), stop / len(lines)
+
+
+@dataclass(frozen=True, eq=False)
+class Canvas:
+    """A photo, or a person's box with its context, decoded once for all looks at it."""
+
+    crop: Crop
+    picture: Image.Image  # The pixels of `crop`.
+    person_box: Box | None  # As the user gave it, clipped to the photo.
+
+    @classmethod
+    def read(cls, person: Person, size: tuple[int, int], context: float, zoom: int) -> "Canvas":
+        """Decode a sample for looks of `size`. With a `zoom` of 1 it gets just that size."""
+        person_box = None
+        if person.box is not None:
+            width, height = image_size(person.image)
+            x0, y0, x1, y1 = clip_box(person.box, width, height, MIN_SIDE)
+            if (x1 - x0, y1 - y0) != (width, height):  # A box around everything tells nothing.
+                person_box = x0, y0, x1, y1
+            dx, dy = context * (x1 - x0), context * (y1 - y0)
+            person = Person(person.image, (x0 - dx, y0 - dy, x1 + dx, y1 + dy))
+
+        def canvas_size(width: float, height: float) -> tuple[int, int]:
+            if zoom == 1:
+                return size
+            return min(round(width), zoom * size[0]), min(round(height), zoom * size[1])
+
+        crop = crop_person(person, canvas_size, min_side=MIN_SIDE)
+        return cls(crop, Image.fromarray(crop.pixels), person_box)
+
+    def without_borders(self) -> Box:
+        """Return the box inside any borders that show nothing, such as bars or a mount."""
+        top, bottom = _span_without_repeats(self.crop.pixels)
+        left, right = _span_without_repeats(self.crop.pixels.swapaxes(0, 1))
+        return box_within(np.array([left, top, right, bottom]), self.crop.box)
+
+    def look_at(self, box: Box, size: tuple[int, int]) -> Crop:
+        """Stretch a box of source pixels to `size`."""
+        corners = as_shares(np.reshape(box, (2, 2)), self.crop.box).clip(0, 1) * self.picture.size
+        x0, y0, x1, y1 = corners.ravel().tolist()
+        picture = self.picture.resize(size, Image.Resampling.BICUBIC, (x0, y0, x1, y1))
+        return Crop(np.array(picture), box, self.crop.image_size)

@@ -1,0 +1,100 @@
+"""Find the person in a picture that has no box."""
+
+import itertools
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+from scipy.special import softmax
+
+from skaction._state import State, StoredState
+from skaction.still._projection import NeighbourhoodCode, cell_centres
+
+# The windows that are tried, at every place. All lengths are shares of the picture, as (x, y).
+_WIDTHS = (0.2, 0.3, 0.4, 0.5, 0.6, 0.8)
+_HEIGHTS = (0.4, 0.53, 0.67, 0.8, 0.93)
+_STEPS = (1 / 10, 1 / 15)
+_CENTRE_SPREAD = (0.15, 0.12)  # How far from the middle a person usually is.
+_PERSON_SPREAD = (0.22, 0.35)  # The blur that stands in for an unknown box.
+_SHARPNESS = 18.0  # From a window's correlation with the scores to its log-probability.
+_MARGIN = 0.1  # Added on each side of the window that was found.
+_PENALTY = 1e-3
+
+
+def _inside(boxes: np.ndarray, grid: tuple[int, ...]) -> np.ndarray:
+    """Tell for each of `boxes` (n, 4) which cells it holds."""
+    centres = cell_centres(grid)
+    is_between = (centres > boxes[:, None, :2]) & (centres < boxes[:, None, 2:])
+    return is_between[..., 0] & is_between[..., 1]
+
+
+def _unit_contrast(rows: np.ndarray) -> np.ndarray:
+    rows = rows - rows.mean(axis=-1, keepdims=True)
+    return rows / (np.linalg.norm(rows, axis=-1, keepdims=True) + 1e-6)
+
+
+@lru_cache(maxsize=4)
+def _windows(grid: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return every window's corners, its pattern on the cells, and the log of its prior."""
+    corners = []
+    for width, height in itertools.product(_WIDTHS, _HEIGHTS):
+        lefts, tops = (
+            np.arange(0, 1.001 - width, _STEPS[0]),
+            np.arange(0, 1.001 - height, _STEPS[1]),
+        )
+        corners += [(x, y, x + width, y + height) for x, y in itertools.product(lefts, tops)]
+    boxes = np.array(corners)
+    offsets = ((boxes[:, :2] + boxes[:, 2:]) / 2 - 0.5) / _CENTRE_SPREAD
+    patterns = _unit_contrast(_inside(boxes, grid).astype(np.float32))
+    return boxes, patterns, -0.5 * np.square(offsets).sum(axis=1)
+
+
+@dataclass(frozen=True, eq=False)
+class PersonLocator:
+    """Scores how much each cell looks like a person, and fits a window to those scores."""
+
+    code: NeighbourhoodCode
+    weights: np.ndarray
+
+    @classmethod
+    def learn(
+        cls, maps: Sequence[np.ndarray], boxes: np.ndarray, rng: np.random.Generator
+    ) -> "PersonLocator":
+        """Learn from maps, and the person's box in each as shares of it.
+
+        A box may be NaN. Photographers put their subject near the middle, so what sets the middle
+        of many pictures apart from their edges is still the person, wherever one stands.
+        """
+        grid = maps[0].shape[:2]
+        targets = _inside(boxes, grid).astype(np.float32)
+        offsets = (cell_centres(grid) - 0.5) / _PERSON_SPREAD
+        targets[np.isnan(boxes).any(axis=1)] = np.exp(-0.5 * np.square(offsets).sum(axis=1))
+
+        code = NeighbourhoodCode.learn(maps, side=3, n_axes=48, rng=rng)
+        scatter, products = np.zeros((len(code), len(code))), np.zeros(len(code))
+        for dense, target in zip(maps, targets, strict=True):
+            cells = code(dense)
+            cells -= cells.mean(axis=0)
+            scatter += cells.T @ cells
+            products += target @ cells
+        weights = np.linalg.solve(scatter + _PENALTY * targets.size * np.eye(len(code)), products)
+        return cls(code, weights.astype(np.float32))
+
+    def __call__(self, dense: np.ndarray) -> np.ndarray:
+        """Return the person's (x0, y0, x1, y1) as shares: the mean of the likely windows."""
+        boxes, patterns, log_priors = _windows(dense.shape[:2])
+        correlations = patterns @ _unit_contrast(self.code(dense) @ self.weights)
+        box = softmax(_SHARPNESS * correlations + log_priors) @ boxes
+        margin = _MARGIN * (box[2:] - box[:2])
+        return np.concatenate([box[:2] - margin, box[2:] + margin]).clip(0, 1)
+
+    def state(self) -> State:
+        return self.code.state("locator.code") | {"locator.weights": self.weights}
+
+    @classmethod
+    def restore(cls, state: StoredState, n_channels: int) -> "PersonLocator | None":
+        if "locator.weights" not in state:
+            return None
+        code = NeighbourhoodCode.restore(state, "locator.code", n_channels)
+        return cls(code, state.array("locator.weights", (len(code),), np.float32))
