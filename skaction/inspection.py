@@ -192,6 +192,9 @@ def probability_maps(model: BaseEstimator, clip: ClipLike) -> Bunch:
         evidence : ndarray of shape (T, h, w, n_classes)
             The share of each point that `predict` used. Its sum over a clip is exactly the
             logit, less the log prior, or with ``pooling="mean"`` the probability.
+        motion_evidence, appearance_evidence : ndarray of shape (T, h, w, n_classes)
+            The two cues, whose sum is `evidence`. Appearance is judged as a whole, and lies evenly
+            on what moves.
         is_moving : ndarray of shape (T, h, w)
             The cells that count as moving.
         times : ndarray of shape (T,)

@@ -42,7 +42,15 @@ def chomat1999(
     CVPR 1999.
     """
     transformer = MotionEnergyTransformer(
-        measure="ratio", context=(), cell_size=1, step=1, max_points=40_000, n_jobs=n_jobs
+        appearance=None,
+        stabilise=False,
+        zoom=False,
+        measure="ratio",
+        context=(),
+        cell_size=1,
+        step=1,
+        max_points=40_000,
+        n_jobs=n_jobs,
     )
     classifier = HistogramBayesClassifier(
         cells="grid",

@@ -5,5 +5,6 @@ from skaction.features._base import Features
 from skaction.features._hog import hog
 from skaction.features._hog_features import HOGFeatures
 from skaction.features._patches import PatchFeatures
+from skaction.features._texture import TextureFeatures
 
-__all__ = ["BackboneFeatures", "Features", "HOGFeatures", "PatchFeatures", "hog"]
+__all__ = ["BackboneFeatures", "Features", "HOGFeatures", "PatchFeatures", "TextureFeatures", "hog"]

@@ -1,5 +1,6 @@
 """Bring frames to one size and type, a frame at a time."""
 
+import copy
 import math
 from collections.abc import Callable
 from typing import Any
@@ -13,7 +14,7 @@ from skaction.io._deep_colour import deep_frame_pixels, is_deep_frame
 from skaction.io._image import Size, decode_image
 from skaction.io._limits import MAX_FRAME_PIXELS, check_pixels
 from skaction.io._orientation import UPRIGHT, display_orientation
-from skaction.io._pixels import as_pixels, to_uint8, white_level
+from skaction.io._pixels import ContentRange, as_pixels, to_uint8, white_level
 from skaction.io._samples import Box, clip_box
 from skaction.io._shrink import shrink_to_grey
 
@@ -54,6 +55,8 @@ class FrameConverter:
         Whether results are RGB (height, width, 3) or grey (height, width).
     min_side : int, default=1
         A frame or box with a shorter side is an error.
+    stretch : bool, default=False
+        Whether frames of more than 8 bits are scaled by their content instead of their depth.
 
     Attributes
     ----------
@@ -69,12 +72,14 @@ class FrameConverter:
         box: Box | None = None,
         colour: bool = False,
         min_side: int = 1,
+        stretch: bool = False,
     ) -> None:
         self.size, self.min_side = size, min_side
         self.box: Any = box
         self.format = "rgb24" if colour else "gray"
         self.frame_size: Size | None = None
         self.white = 1
+        self._content_range = ContentRange() if stretch else None
         self._to_frame_size, self._to_out_size = VideoReformatter(), VideoReformatter()
         self._orientation = UPRIGHT
         self._rotation: int | None = None
@@ -93,6 +98,15 @@ class FrameConverter:
         self.out_size = self.size(x1 - x0, y1 - y0) if self.size else (x1 - x0, y1 - y0)
         check_pixels(*self.out_size, MAX_FRAME_PIXELS)
         self.frame_size = width, height
+
+    def close_up(
+        self, box: tuple[int, int, int, int], size: Size, colour: bool = False
+    ) -> "FrameConverter":
+        """Return a converter for another `box` of the same video, with results of this `size`."""
+        other = copy.copy(self)
+        other.box, other.out_size, other.format = box, size, "rgb24" if colour else "gray"
+        other._to_frame_size, other._to_out_size = VideoReformatter(), VideoReformatter()
+        return other
 
     def __call__(self, frame: Any) -> np.ndarray:
         """Convert an array, a PIL image or a PyAV frame. The result is never a view of it."""
@@ -125,9 +139,12 @@ class FrameConverter:
             self._orientation = display_orientation(frame) or self._orientation
 
     def _to_uint8(self, pixels: np.ndarray) -> np.ndarray:
-        # The depth never falls, or a dark frame of a 16-bit video would flash.
-        self.white = max(self.white, white_level(pixels))
-        pixels = to_uint8(pixels, self.white if pixels.dtype.kind in "ui" else 1)
+        if self._content_range is not None and deep_pixels(pixels) is not None:
+            pixels = self._content_range.to_uint8(pixels)
+        else:
+            # The depth never falls, or a dark frame of a 16-bit video would flash.
+            self.white = max(self.white, white_level(pixels))
+            pixels = to_uint8(pixels, self.white if pixels.dtype.kind in "ui" else 1)
         return pixels[..., 0] if pixels.shape[-1] == 1 else pixels
 
     def _scale(

@@ -6,6 +6,8 @@ import numpy as np
 
 # Interpolation overshoots a little; anything further out is on another scale.
 _FLOAT_SLACK = 0.25
+_OUTLIERS = 0.002  # Share of the pixels at each end of a deep frame's range that may be clipped.
+_HEADROOM = 0.1
 
 
 def as_pixels(source: Any, *, clip: bool = False) -> np.ndarray:
@@ -65,7 +67,7 @@ def white_level(pixels: np.ndarray) -> int:
     return next(2**bits - 1 for bits in (8, 10, 12, 14, 16) if high < 2**bits)
 
 
-def to_uint8(pixels: np.ndarray, white: int) -> np.ndarray:
+def to_uint8(pixels: np.ndarray, white: float) -> np.ndarray:
     """Return `uint8` with 1 or 3 channels; what is transparent lies on white."""
     if pixels.dtype != np.uint8:
         scaled = pixels.astype(np.float32) * np.float32(255 / white) + np.float32(0.5)
@@ -74,3 +76,32 @@ def to_uint8(pixels: np.ndarray, white: int) -> np.ndarray:
         ink = (255 - pixels[..., :-1]) * pixels[..., -1:].astype(np.uint16)
         pixels = (255 - (ink + 127) // 255).astype(np.uint8)
     return pixels
+
+
+class ContentRange:
+    """Scales deep footage to `uint8` by the values that it holds, a frame at a time.
+
+    A thermal camera uses a sliver of its 16 bits, far from zero. The range leaves out stray
+    pixels, and only ever widens, so that a dark frame does not flash.
+    """
+
+    def __init__(self) -> None:
+        self.black, self.white = np.inf, -np.inf
+
+    def _widen(self, pixels: np.ndarray) -> None:
+        spacing = max(round(np.sqrt(pixels.size / 20_000)), 1)
+        low, high = np.quantile(pixels[::spacing, ::spacing], [_OUTLIERS, 1 - _OUTLIERS])
+        if self.black <= low and high <= self.white:
+            return
+        if high <= 255 and self.white <= 255:  # These are 8 bits in a wider type.
+            self.black, self.white = 0, 255
+            return
+        room = max(_HEADROOM * (high - low), (255 - (high - low)) / 2)
+        self.black, self.white = min(self.black, max(low - room, 0)), max(self.white, high + room)
+
+    def to_uint8(self, pixels: np.ndarray) -> np.ndarray:
+        """Return `uint8` with 1 or 3 channels. Transparency is ignored."""
+        white_level(pixels)
+        pixels = pixels[..., : 3 if pixels.shape[-1] >= 3 else 1]
+        self._widen(pixels)
+        return to_uint8(pixels.astype(np.float32) - np.float32(self.black), self.white - self.black)

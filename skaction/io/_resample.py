@@ -2,10 +2,12 @@
 
 import math
 from collections.abc import Callable, Iterator
-from typing import Any
+from itertools import repeat
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from skaction._kernel import kernel
 from skaction.io._limits import MAX_FRAME_GAP
 
 # Two frames blend over this many seconds at most; before that the earlier one is held.
@@ -13,24 +15,52 @@ LONGEST_BLEND = 0.2
 # A frame this close to a wanted time, as a share of the gap, is used as it is.
 _SNAP = 0.05
 
-
-class _LazyFrame:
-    """A frame that is converted when it is first needed."""
-
-    def __init__(self, convert: Callable[[Any], np.ndarray], frame: object) -> None:
-        self._convert, self._frame = convert, frame
-        self._pixels: np.ndarray | None = None
-
-    def pixels(self) -> np.ndarray:
-        if self._pixels is None:
-            self._pixels, self._frame = self._convert(self._frame), None
-        return self._pixels
+#: Makes a `uint8` array of a source's frame.
+Converter = Callable[[Any], np.ndarray]
 
 
-def _blend(earlier: np.ndarray, later: np.ndarray, weight: float) -> np.ndarray:
-    share = round(256 * weight)
-    total = earlier * np.uint16(256 - share) + later * np.uint16(share) + 128
-    return (total >> 8).astype(np.uint8)
+class SourceFrame:
+    """A frame as its source gave it. Each converter runs on it once, when it is first needed."""
+
+    def __init__(self, frame: object) -> None:
+        self._frame = frame
+        self._converted: dict[Converter, np.ndarray] = {}
+
+    def pixels(self, convert: Converter) -> np.ndarray:
+        if convert not in self._converted:
+            self._converted[convert] = convert(self._frame)
+        return self._converted[convert]
+
+
+@kernel
+def _blend(earlier: np.ndarray, later: np.ndarray, share: int) -> np.ndarray:
+    """Mix two flat arrays, with `share` in 256 of the later."""
+    out = np.empty(len(earlier), np.uint8)
+    first, second = np.uint16(256 - share), np.uint16(share)
+    for i in range(len(out)):
+        out[i] = np.uint16(earlier[i] * first + later[i] * second + np.uint16(128)) >> np.uint16(8)
+    return out
+
+
+class Instant(NamedTuple):
+    """One time of a regular rate, on a frame or between two."""
+
+    earlier: SourceFrame
+    later: SourceFrame
+    weight: float = 1.0  # Of the later frame.
+    gap: float = 0.0  # Seconds over which the two are blended; 0 if only the later one counts.
+
+    def pixels(self, convert: Converter) -> np.ndarray:
+        """Return the picture at this time, by linear interpolation."""
+        later = self.later.pixels(convert)
+        if not self.gap:
+            return later
+        earlier = self.earlier.pixels(convert)
+        return _blend(earlier.ravel(), later.ravel(), round(256 * self.weight)).reshape(later.shape)
+
+    @property
+    def nearest(self) -> SourceFrame:
+        return self.later if self.weight >= 0.5 else self.earlier
 
 
 class Resampler:
@@ -51,36 +81,38 @@ class Resampler:
         Frames given out so far.
     """
 
-    def __init__(self, fps: float, convert: Callable[[Any], np.ndarray] | None = None) -> None:
+    def __init__(self, fps: float, convert: Converter | None = None) -> None:
         self.fps, self.convert = fps, convert or np.asarray
         self.start: float | None = None
         self.count = 0
-        self._last: tuple[float, _LazyFrame] | None = None
+        self._last: tuple[float, SourceFrame] | None = None
 
     def push(self, frame: Any, timestamp: float) -> Iterator[np.ndarray]:
         """Take the next frame; iterate the result for the frames that are now due."""
-        return self._one_by_one(self._runs_up_to(frame, timestamp))
+        instants = self.push_source(SourceFrame(frame), timestamp)
+        return (instant.pixels(self.convert) for instant in instants)
 
-    def push_runs(self, frame: Any, timestamp: float) -> list[tuple[np.ndarray, int]]:
-        """Like `push`, but return (frame, repeats), at the same cost for a gap of any length."""
-        runs = self._runs_up_to(frame, timestamp)
-        self.count += sum(repeats for _, repeats in runs)
-        return runs
+    def push_source(self, current: SourceFrame, timestamp: float) -> Iterator[Instant]:
+        """As `push`, but convert nothing."""
+        if not math.isfinite(timestamp):
+            raise ValueError(f"A timestamp must be a finite number of seconds, got {timestamp}.")
+        if self.start is None:
+            self.start = timestamp
+        now = timestamp - self.start
+        before, earlier = self._last or (-1 / self.fps, current)
+        self._check_gap(before, now)
+        self._last = now, current
+        return self._due(earlier, current, now, min(now - before, LONGEST_BLEND))
 
-    def hold(self, until: float) -> Iterator[np.ndarray]:
+    def hold(self, until: float) -> Iterator[Instant]:
         """Repeat the last frame for the times that are due before `until`."""
         if self.start is None or self._last is None:
             return iter(())
         last_time, last_frame = self._last
         self._check_gap(last_time, until - self.start)
-        repeats = math.ceil((until - self.start) * self.fps - _SNAP) - self.count
-        return self._one_by_one([(last_frame.pixels(), repeats)])
-
-    def _one_by_one(self, runs: list[tuple[np.ndarray, int]]) -> Iterator[np.ndarray]:
-        for frame, repeats in runs:
-            for _ in range(repeats):
-                self.count += 1
-                yield frame
+        repeats = max(math.ceil((until - self.start) * self.fps - _SNAP) - self.count, 0)
+        self.count += repeats
+        return repeat(Instant(last_frame, last_frame), repeats)
 
     def _check_gap(self, before: float, now: float) -> None:
         if not 0 < now - before <= MAX_FRAME_GAP:
@@ -90,32 +122,14 @@ class Resampler:
                 f"{start + now:.3f} follows {start + before:.3f}."
             )
 
-    def _runs_up_to(self, frame: object, timestamp: float) -> list[tuple[np.ndarray, int]]:
-        if not math.isfinite(timestamp):
-            raise ValueError(f"A timestamp must be a finite number of seconds, got {timestamp}.")
-        if self.start is None:
-            self.start = timestamp
-        now, current = timestamp - self.start, _LazyFrame(self.convert, frame)
-        before, earlier = self._last or (-1 / self.fps, current)
-        self._check_gap(before, now)
-        self._last = now, current
-        span = min(now - before, LONGEST_BLEND)
-
-        runs = []
-        number = self.count
-        first_of_blend = math.floor((now - span) * self.fps)
-        if first_of_blend > number:
-            runs.append((earlier.pixels(), first_of_blend - number))
-            number = first_of_blend
-        while True:
-            weight = 1 - (now - number / self.fps) / span
-            if weight > 1 + _SNAP:
-                return runs
+    def _due(
+        self, earlier: SourceFrame, current: SourceFrame, now: float, gap: float
+    ) -> Iterator[Instant]:
+        while (weight := 1 - (now - self.count / self.fps) / gap) <= 1 + _SNAP:
+            self.count += 1
             if weight >= 1 - _SNAP:
-                pixels = current.pixels()
+                yield Instant(current, current)
             elif weight <= _SNAP:
-                pixels = earlier.pixels()
+                yield Instant(earlier, earlier)
             else:
-                pixels = _blend(earlier.pixels(), current.pixels(), weight)
-            runs.append((pixels, 1))
-            number += 1
+                yield Instant(earlier, current, weight, gap)

@@ -14,7 +14,7 @@ from skaction.io._frames import FrameConverter, deep_pixels
 from skaction.io._image import Size
 from skaction.io._limits import check_output_size, fits_in_output
 from skaction.io._pixels import white_level
-from skaction.io._resample import Resampler
+from skaction.io._resample import Instant, Resampler, SourceFrame
 from skaction.io._samples import Clip, naming_file
 from skaction.io._sources import open_source
 from skaction.io._timed import with_times
@@ -43,12 +43,16 @@ class FrameReader:
         Threads of the decoder.
     default_fps : float, default=None
         The rate of frames that have no times, if `fps` is `None`.
+    stretch : bool, default=False
+        Whether footage of more than 8 bits is scaled by its content instead of its depth.
 
     Attributes
     ----------
     box : tuple of 4 ints
         The source pixels that a frame covers. Like the other attributes, it is set once
         the first frame has come.
+    converter : FrameConverter
+        What makes a frame of the source's.
     start : float
         Time of the first frame in the source.
     time : float
@@ -68,13 +72,19 @@ class FrameReader:
         min_side: int = 1,
         threads: int = 1,
         default_fps: float | None = None,
+        stretch: bool = False,
     ) -> None:
         self.clip = clip if isinstance(clip, Clip) else Clip(clip)
         self.size, self.fps, self.colour = size, fps, colour
-        self.min_side, self.threads = min_side, threads
+        self.min_side, self.threads, self.stretch = min_side, threads, stretch
         self.default_fps = fps or default_fps
 
     def __iter__(self) -> Iterator[np.ndarray]:
+        for instant in self.instants():
+            yield instant.pixels(self.converter)
+
+    def instants(self) -> Iterator[Instant]:
+        """Yield the frames unconverted, so that several converters may look at each."""
         clip = self.clip
         with naming_file(clip), open_source(clip, self.default_fps, self.threads) as source:
             window = Window(source, clip.start, clip.stop, fill_lead=self.fps is not None)
@@ -86,7 +96,7 @@ class FrameReader:
                     f"The video has no frame between {window.start:g} and {window.stop:g} s: "
                     f"it ends at {source.end:g} s."
                 )
-            convert = self._make_converter(source, window)
+            self.converter = convert = self._make_converter(source, window)
             self.start, self.box = head[0], convert.box
             self.rate = (self.fps or source.rate) if source.has_times else None
             self.expected_frames = self._expected_frames(source, window, convert.out_size)
@@ -95,12 +105,13 @@ class FrameReader:
             if self.fps is None:
                 for seconds, frame in frames:
                     self.time = seconds
-                    yield convert(frame)
+                    source_frame = SourceFrame(frame)
+                    yield Instant(source_frame, source_frame)
             else:
-                resampled = _resampled(frames, window, Resampler(self.fps, convert))
-                for number, pixels in enumerate(resampled):
+                resampled = _resampled(frames, window, Resampler(self.fps))
+                for number, instant in enumerate(resampled):
                     self.time = self.start + number / self.fps
-                    yield pixels
+                    yield instant
 
     def _check_times(self, source: FrameSource) -> None:
         needs_times = self.fps or self.clip.start or self.clip.stop
@@ -111,9 +122,11 @@ class FrameReader:
             )
 
     def _make_converter(self, source: FrameSource, window: Window) -> FrameConverter:
-        convert = FrameConverter(self.size, self.clip.fixed_box, self.colour, self.min_side)
+        convert = FrameConverter(
+            self.size, self.clip.fixed_box, self.colour, self.min_side, self.stretch
+        )
         convert.fix_geometry(source.first, source.pixel_aspect)
-        if deep_pixels(source.first) is not None:
+        if not self.stretch and deep_pixels(source.first) is not None:
             convert.white = _white_level_of_clip(window)
         return convert
 
@@ -138,9 +151,9 @@ def _white_level_of_clip(window: Window) -> int:
 
 def _resampled(
     frames: Iterator[tuple[float, object]], window: Window, resampler: Resampler
-) -> Iterator[np.ndarray]:
+) -> Iterator[Instant]:
     for seconds, frame in frames:
-        yield from resampler.push(frame, seconds)
+        yield from resampler.push_source(SourceFrame(frame), seconds)
     if window.held_until is not None:
         yield from resampler.hold(window.held_until)
 

@@ -9,7 +9,7 @@ from scipy.sparse import issparse
 from sklearn.utils import check_array
 from sklearn.utils.validation import validate_data
 
-from skaction.motion._field import MotionField
+from skaction.motion._field import Appearance, MotionField
 
 #: A clip's points: a field, or a `float32` array (n_points, n_features).
 Bag = MotionField | np.ndarray
@@ -25,6 +25,11 @@ def points_of(bag: Bag) -> np.ndarray:
 def size_of(bag: Bag) -> int:
     """Return the number of a bag's points."""
     return bag.n_points if isinstance(bag, MotionField) else len(bag)
+
+
+def appearances_of(bags: Sequence[Bag]) -> list[Appearance | None]:
+    """Return what each bag looks like, if that is known."""
+    return [bag.appearance if isinstance(bag, MotionField) else None for bag in bags]
 
 
 def holds_bags(X: Any) -> bool:

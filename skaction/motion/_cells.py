@@ -250,19 +250,24 @@ def _column_groups(estimator: Any) -> tuple[int, ...]:
     return estimator.layout_.groups
 
 
-def learn_cells(estimator: Any, bags: list[Bag]) -> Cells:
-    """Learn the cells that an estimator's parameters ask for."""
+def learn_cells(estimator: Any, bags: list[Bag], may_be_still: bool = False) -> Cells:
+    """Learn the cells that an estimator's parameters ask for.
+
+    With `may_be_still`, bags without any point are no error, and give cells that tell nothing.
+    """
     check_option(estimator.cells, "cells", ("trees", "grid"))
     for name, low, high in (("n_trees", 1, 1024), ("depth", 1, 16), ("bins", 2, 256)):
         check_scalar(getattr(estimator, name), name, Integral, min_val=low, max_val=high)
     rng = make_generator(estimator.random_state)
     sample = _sample_points(bags, estimator.layout_, rng)
-    if len(sample) == 0:
+    if len(sample) == 0 and may_be_still:
+        sample = np.zeros((_MIN_SPLIT, estimator.n_features_in_), np.float32)
+    elif len(sample) == 0:
         raise ValueError(
             f"Nothing moves in any of the {len(bags)} clips, so there is nothing to learn from. "
             "Check the clips' times and boxes with skaction.io.read_video."
         )
-    if len(sample) < _MIN_SPLIT or not np.ptp(sample, axis=0).any():
+    elif len(sample) < _MIN_SPLIT or not np.ptp(sample, axis=0).any():
         raise ValueError(
             f"Cells are learned from at least {_MIN_SPLIT} points that differ, and these "
             f"{len(bags)} sample(s) do not have them. Begin with more samples."

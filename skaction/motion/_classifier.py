@@ -1,6 +1,6 @@
 """The classifier of bags of points."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import ClassVar, Self
 
@@ -21,19 +21,23 @@ from skaction._checks import (
     check_option,
     check_weights,
 )
+from skaction._learn.familiarity import LeftOut, check_reject, rejection_threshold, with_unknown
 from skaction._learn.mirror import Mirror, check_mirror, choose_partners, may_mirror
 from skaction._parallel import single_blas_thread
 from skaction._state import State, Storable, StoredState, offers
-from skaction.motion._bags import Bag, BagsLike, check_bags, holds_bags, points_of
+from skaction.motion._bags import Bag, BagsLike, appearances_of, check_bags, holds_bags, points_of
 from skaction.motion._cells import Cells, cells_state, learn_cells, restore_cells
 from skaction.motion._counts import count, count_all, map_bags
 from skaction.motion._field import FieldLayout
-from skaction.motion._scorer import POOLINGS, CellScorer, fit_posteriors, fit_weights
+from skaction.motion._scorer import POOLINGS, Scorer, Seen, Weights
 from skaction.motion._training import TrainingClips
+from skaction.motion._weighing import fit_posteriors, fit_weights
 
 
-def _logits_of_bags(cells: Cells, scorer: CellScorer, bags: Sequence[Bag]) -> np.ndarray:
-    return scorer.clip_logits(count(cells, bags))
+def _score_bags(
+    cells: Cells, score: Callable[[Seen], np.ndarray], bags: Sequence[Bag]
+) -> np.ndarray:
+    return score(Seen(count(cells, bags), appearances_of(bags)))
 
 
 class HistogramBayesClassifier(ClassifierMixin, Storable):
@@ -50,10 +54,13 @@ class HistogramBayesClassifier(ClassifierMixin, Storable):
 
     .. math::
         \log p(a \mid n) = \log p(a) + b_a
-        + \sum_w \theta_{aw} \frac{n_w^{0.4}}{\lVert n^{0.4} \rVert} + \text{const}.
+        + \sum_w \theta_{aw} \frac{n_w^{0.4}}{\lVert n^{0.4} \rVert} + A_a + \text{const},
+
+    where :math:`A` comes from the clip's likeness to each training clip in appearance.
 
     A row of a plain 2-D array is a bag of one point. An empty bag, where nothing moved, gets
-    the priors, weighed by each class's share of empty bags in training if there were any.
+    the priors, weighed by each class's share of empty bags in training if there were any, and
+    by its appearance.
 
     Parameters
     ----------
@@ -77,6 +84,9 @@ class HistogramBayesClassifier(ClassifierMixin, Storable):
         Whether to train on the mirror images of fields too. `True` keeps their labels, and a
         dict such as ``{"left": "right"}`` swaps its pairs. "auto" mirrors every action but
         those that look like each other's mirror image.
+    reject : float, default=0.0
+        `predict` answers "unknown" for a clip whose `score_samples` is as low as that of this
+        share of the left-out training clips. It may be changed after `fit`.
     n_jobs : int, default=None
         Number of workers. `None` means 1 and -1 all cores.
     random_state : int, RandomState or None, default=None
@@ -96,6 +106,10 @@ class HistogramBayesClassifier(ClassifierMixin, Storable):
         Each cell's weights, or its posteriors.
     intercept_ : ndarray of shape (n_classes,)
         The constants :math:`b`.
+    appearance_weight_ : float
+        What appearance counts for where motion counts 1, as chosen by left-out error.
+    left_out_ : object or None
+        What models that had not seen a training clip made of it. "mean" pooling has none.
     activity_ : ndarray of shape (n_classes,)
         The median `activity` of each class's fields that had points, or 0.
     cells_, scorer_, training_clips_ : object
@@ -145,6 +159,7 @@ class HistogramBayesClassifier(ClassifierMixin, Storable):
         alpha: float = 0.03,
         priors: ArrayLike | None = None,
         mirror: Mirror = "auto",
+        reject: float = 0.0,
         n_jobs: int | None = None,
         random_state: RandomStateLike = None,
         verbose: int = 0,
@@ -157,6 +172,7 @@ class HistogramBayesClassifier(ClassifierMixin, Storable):
         self.alpha = alpha
         self.priors = priors
         self.mirror = mirror
+        self.reject = reject
         self.n_jobs = n_jobs
         self.random_state = random_state
         self.verbose = verbose
@@ -165,6 +181,7 @@ class HistogramBayesClassifier(ClassifierMixin, Storable):
         """Check the parameters, and return the priors."""
         check_option(self.pooling, "pooling", POOLINGS)
         check_at_least(self.alpha, "alpha", 1e-4)
+        check_reject(self.reject)
         check_mirror(self.mirror, classes)
         if self.priors is None:
             return np.full(len(classes), 1 / len(classes))
@@ -255,9 +272,12 @@ class HistogramBayesClassifier(ClassifierMixin, Storable):
         priors = self._check_parameters(classes)
 
         with single_blas_thread():
-            if is_first:
+            if is_first or self.training_clips_.is_empty.all():
                 counted = [bag for bag, weight in zip(bags, weights, strict=True) if weight > 0]
-                cells = learn_cells(self, counted)
+                can_look = self.pooling == "ridge" and any(appearances_of(counted))
+                # A first call of `partial_fit` must not fix cells that tell nothing.
+                may_be_still = not is_first or (can_look and known_classes is None)
+                cells = learn_cells(self, counted, may_be_still)
             else:
                 cells = self.cells_
             cells, views = self._count(cells, bags)
@@ -266,9 +286,9 @@ class HistogramBayesClassifier(ClassifierMixin, Storable):
                 clips = self.training_clips_.extended(clips)
             elif holds_bags(X):
                 check_labels_agree(clips.digests(), actions)
-            partners, scorer = self._weigh(cells, clips, classes, priors)
-        self.cells_ = cells
-        self._set_fitted(classes, partners, clips, scorer)
+            partners, learned, left_out = self._weigh(cells, clips, classes, priors)
+        self.cells_, self.left_out_ = cells, left_out
+        self._set_fitted(classes, partners, clips, Scorer(learned, clips, priors))
         return self
 
     def _count(self, cells: Cells, bags: list[Bag]) -> tuple[Cells, list[csr_matrix]]:
@@ -283,31 +303,48 @@ class HistogramBayesClassifier(ClassifierMixin, Storable):
 
     def _weigh(
         self, cells: Cells, clips: TrainingClips, classes: np.ndarray, priors: np.ndarray
-    ) -> tuple[np.ndarray, CellScorer]:
-        """Return each class's mirror image, and the weights of the cells."""
+    ) -> tuple[np.ndarray, Weights, LeftOut | None]:
+        """Return each class's mirror image, the weights, and the left-out clips' scores."""
         rows = clips.rows(len(classes))
         mirror = self.mirror if len(clips.views) > 1 else False
         partners = choose_partners(mirror, classes, rows, clips.gram_of_both_views)
         rows = rows.with_mirror_images(partners)
         if self.pooling == "mean":
-            return partners, fit_posteriors(clips, rows, cells.parents, priors, self.alpha)
-        return partners, fit_weights(clips, rows, priors, self.alpha)
+            return partners, fit_posteriors(clips, rows, cells.parents, priors, self.alpha), None
+        return partners, *fit_weights(clips, rows, priors, self.alpha)
 
     def _set_fitted(
-        self, classes: np.ndarray, partners: np.ndarray, clips: TrainingClips, scorer: CellScorer
+        self, classes: np.ndarray, partners: np.ndarray, clips: TrainingClips, scorer: Scorer
     ) -> None:
         self.classes_, self.mirrored_classes_ = classes, partners
         self.training_clips_, self.scorer_ = clips, scorer
         self.class_count_ = np.bincount(clips.actions, minlength=len(classes))
         self.activity_ = clips.median_activities(len(classes))
         self.class_prior_ = scorer.priors
-        self.cell_weights_, self.intercept_ = scorer.weights, scorer.intercept
+        self.cell_weights_, self.intercept_ = scorer.weights.cells, scorer.weights.intercept
+        self.appearance_weight_ = scorer.weights.appearance_weight
 
-    def _logits(self, X: BagsLike) -> np.ndarray:
+    def _score(self, X: BagsLike, method: Callable[[Scorer, Seen], np.ndarray]) -> np.ndarray:
         check_is_fitted(self)
         bags = check_bags(self, X, reset=False)
-        score = partial(_logits_of_bags, self.cells_, self.scorer_)
-        return np.vstack(map_bags(score, bags, n_jobs=self.n_jobs, verbose=self.verbose))
+        score = partial(_score_bags, self.cells_, partial(method, self.scorer_))
+        return np.concatenate(map_bags(score, bags, n_jobs=self.n_jobs, verbose=self.verbose))
+
+    def score_samples(self, X: BagsLike) -> np.ndarray:
+        """Tell how much each clip resembles one of the classes.
+
+        Parameters
+        ----------
+        X : list of MotionField, list of 2-D arrays, or array-like of shape (n_samples, n_features)
+            The same kind of input as in `fit`.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            Near 1 for a typical clip of a class, and near 0 for another action. It is lower
+            still for a clip in which nothing moves, unless some training clips were still.
+        """
+        return self._score(X, Scorer.familiarity)
 
     @available_if(offers("decision_function"))
     def decision_function(self, X: BagsLike) -> np.ndarray:
@@ -323,7 +360,7 @@ class HistogramBayesClassifier(ClassifierMixin, Storable):
         ndarray of shape (n_samples, n_classes) or (n_samples,)
             With two classes, the logit of ``classes_[1]`` less that of ``classes_[0]``.
         """
-        logits = self._logits(X)
+        logits = self._score(X, Scorer.clip_logits)
         return logits[:, 1] - logits[:, 0] if len(self.classes_) == 2 else logits
 
     def predict_proba(self, X: BagsLike) -> np.ndarray:
@@ -339,10 +376,10 @@ class HistogramBayesClassifier(ClassifierMixin, Storable):
         ndarray of shape (n_samples, n_classes)
             In the order of `classes_`.
         """
-        return softmax(self._logits(X))
+        return softmax(self._score(X, Scorer.clip_logits))
 
     def predict(self, X: BagsLike) -> np.ndarray:
-        """Return the most probable class.
+        """Return the most probable class, or "unknown" if `reject` says so.
 
         Parameters
         ----------
@@ -354,8 +391,11 @@ class HistogramBayesClassifier(ClassifierMixin, Storable):
         ndarray of shape (n_samples,)
             The labels.
         """
-        best = self._logits(X).argmax(axis=1)
-        return self.classes_[best]
+        best = self._score(X, Scorer.clip_logits).argmax(axis=1)
+        if not self.reject:
+            return self.classes_[best]
+        threshold = rejection_threshold(self.left_out_, self.reject)
+        return with_unknown(self.classes_[best], self.score_samples(X) < threshold)
 
     def __skaction_state__(self) -> State:
         if not self.__sklearn_is_fitted__():
@@ -363,9 +403,11 @@ class HistogramBayesClassifier(ClassifierMixin, Storable):
         return {
             "classes": self.classes_,
             "mirrored_classes": self.mirrored_classes_,
+            "priors": self.class_prior_,
             **cells_state(self),
             **self.training_clips_.state(),
-            **self.scorer_.state(),
+            **self.scorer_.weights.state(),
+            **(self.left_out_.state() if self.left_out_ else {}),
         }
 
     def __skaction_restore__(self, state: StoredState) -> None:
@@ -373,4 +415,7 @@ class HistogramBayesClassifier(ClassifierMixin, Storable):
         classes = state.labels("classes")
         partners = state.indices("mirrored_classes", classes.shape, len(classes), low=-1)
         clips = TrainingClips.restore(state, self.cells_.n_cells, len(classes))
-        self._set_fitted(classes, partners, clips, CellScorer.restore(state, clips, len(classes)))
+        priors = state.array("priors", classes.shape, float, low=0, high=1)
+        scorer = Scorer(Weights.restore(state, clips, len(classes)), clips, priors)
+        self.left_out_ = LeftOut.restore(state, len(classes))
+        self._set_fitted(classes, partners, clips, scorer)

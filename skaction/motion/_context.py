@@ -9,8 +9,6 @@ from skaction.motion._field import FieldLayout
 from skaction.motion._filters import DIRECTIONS, ORIENTATIONS
 from skaction.motion._settings import Settings
 
-POSITION = ("y_from_centre", "x_from_centre", "y_in_frame")
-
 # In a compact field, 127 of these are the largest measure and the farthest position.
 _MEASURE_UNIT, _POSITION_UNIT = 1 / 64, 1 / 16
 
@@ -41,9 +39,20 @@ def probe_groups(n_levels: int, context: tuple[str, ...]) -> list[list[Probe]]:
     return groups
 
 
-def static_levels(n_levels: int, n_channels: int) -> list[int]:
-    """Return the coarsest levels, as many as have four static energies in `n_channels`."""
-    return [max(level, 0) for level in range(n_levels - n_channels // 4, n_levels)]
+def position_names(settings: Settings) -> list[str]:
+    """Name the columns that say where a point is. In a close-up its height means nothing."""
+    if "position" not in settings.context:
+        return []
+    names = ["y_from_centre", "x_from_centre"]
+    return names if settings.zoom else [*names, "y_in_frame"]
+
+
+def static_levels(settings: Settings) -> list[int]:
+    """Return the levels whose static energies are a point's "shape": four for each level."""
+    if "shape" not in settings.context:
+        return []
+    first = settings.n_levels - settings.n_channels // 4
+    return [max(level, 0) for level in range(first, settings.n_levels)]
 
 
 @lru_cache(maxsize=16)
@@ -66,7 +75,7 @@ def make_layout(settings: Settings) -> FieldLayout:
                 columns.append(twin + c - c % 4 + _MIRRORED_ORIENTATION[c % 4])
                 signs.append(-1 if c == 0 and level < n_levels else 1)
         edges.append(len(names))
-    for name in POSITION if "position" in context else ():
+    for name in position_names(settings):
         columns.append(len(names))
         signs.append(-1 if name.startswith("x") else 1)
         names.append(name)

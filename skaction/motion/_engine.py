@@ -1,93 +1,133 @@
 """The one engine behind clips, recordings and streams: frames in, points out."""
 
+from collections import deque
 from collections.abc import Iterable, Iterator
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
 
-from skaction.motion import _points
-from skaction.motion._context import POSITION, make_layout, probe_groups, static_levels
+from skaction.io import FrameConverter, FrameReader
+from skaction.io._resample import Instant
+from skaction.motion._between import Interpolator
+from skaction.motion._describer import PointDescriber, draw_cells
 from skaction.motion._filters import N_TAPS, RADIUS
+from skaction.motion._meter import Motion, MotionMeter
 from skaction.motion._settings import Settings
-from skaction.motion._triads import ALL, BOUNDED, MOVING, RATIO, Pyramid
+from skaction.motion._viewfinder import Action, PixelBox, Viewfinder
 
 MIN_FRAMES = 3
-_MEASURES = {"energy": MOVING, "bounded": BOUNDED, "ratio": RATIO}
-_POINTS_PER_CELL = 1 / 8  # The most that a frame gives, for each cell of a 4:3 picture.
-_SCALES = (0.5, 2.0)  # How far the neighbourhood may shrink and grow with the motion.
+_LONGEST_FADE = 2.2  # Working frames. Across a longer gap, what has changed is moved instead.
+_STEPS_BEFORE_ZOOM = 2  # A movement begins small, and noise lasts one step.
+
+
+class _ColourLens:
+    """Converts parts of a video to RGB, and keeps the converters that it needed last."""
+
+    def __init__(self, whole: FrameConverter) -> None:
+        self.box: PixelBox = whole.box
+        self.converter = lru_cache(maxsize=4)(partial(whole.close_up, colour=True))
 
 
 class Step(NamedTuple):
     """The points of one analysed frame."""
 
+    number: int
     seconds: float  # Since the first frame.
     activity: float  # The peak motion energy, or 0 if nothing moves.
-    cells: np.ndarray  # Flat indices into the engine's grid.
+    box: PixelBox  # The source pixels that were analysed.
+    weights: np.ndarray  # (rows, columns): how much each cell of the box moves, or 0.
+    cells: np.ndarray  # Flat indices into `weights`.
     measures: np.ndarray  # As a field stores them: `FieldLayout.unpack` gives the numbers.
     ranks: np.ndarray  # Points below any rank are a fair sample of the clip.
+    instant: Instant
+    lens: _ColourLens
+
+    def picture(self, size: tuple[int, int], box: PixelBox | None = None) -> np.ndarray:
+        """Return the whole picture, or a `box` of it, as RGB of this (width, height)."""
+        return self.instant.nearest.pixels(self.lens.converter(box or self.lens.box, size))
+
+    @property
+    def places(self) -> np.ndarray:
+        """The points' (y, x) in the source's pixels."""
+        (x0, y0, x1, y1), grid = self.box, self.weights.shape
+        centres = np.column_stack(np.divmod(self.cells, grid[1])) + 0.5
+        return [y0, x0] + centres * [y1 - y0, x1 - x0] / grid
+
+
+class _View:
+    """One part of the picture, at working size."""
+
+    def __init__(self, settings: Settings, converter: FrameConverter) -> None:
+        self.converter, self._settings = converter, settings
+        width, height = converter.out_size
+        self.meter = MotionMeter(settings, height, width)
+        self.describer = PointDescriber(settings, self.meter.grid)
+        self._interpolator = Interpolator()
+
+    @property
+    def box(self) -> PixelBox:
+        return self.converter.box
+
+    def push(self, number: int, instant: Instant) -> None:
+        if self._settings.stabilise and instant.gap * self._settings.fps > _LONGEST_FADE:
+            pair = instant.earlier.pixels(self.converter), instant.later.pixels(self.converter)
+            self.meter.push(number, self._interpolator.between(*pair, instant.weight))
+        else:
+            self.meter.push(number, instant.pixels(self.converter))
 
 
 class Engine:
     """Analyse frames as they come, in constant memory.
 
-    A step depends on the last few frames and on its own number alone, so it is the same
-    whether the frames come from a file or a camera.
+    A step depends on the frames so far alone, so it is the same whether they come from a file
+    or a camera.
 
     Attributes
     ----------
     max_rank : float
         Points of a higher rank are not computed. A caller may lower it at any time.
-    grid : tuple of 2 ints
-        (rows, columns) of the cells, once a frame has come.
     n_frames : int
         Frames pushed so far.
     """
 
     def __init__(self, settings: Settings, every_cell: bool = False) -> None:
         self.settings, self.every_cell = settings, every_cell
-        self.layout = make_layout(settings)
         self.max_rank, self.n_frames, self._n_steps = np.inf, 0, 0
-        self._probes = np.concatenate(probe_groups(settings.n_levels, settings.context))
-        self._measure = _MEASURES[settings.measure]
-        has_shape, levels = "shape" in settings.context, range(settings.n_levels)
-        self._static = static_levels(len(levels), settings.n_channels) if has_shape else []
-        is_moving = self._measure == MOVING
-        self._outputs = [MOVING if is_moving and k not in self._static else ALL for k in levels]
         self._delay = 1 if settings.causal else RADIUS
+        self._recent: deque[Instant] = deque(maxlen=N_TAPS)
+        self._close_up: _View | None = None
+        self._n_small_steps = 0
 
-    def _allocate(self, height: int, width: int) -> None:
-        n_levels, size = self.settings.n_levels, self.settings.cell_size
-        self.grid = height // size, width // size
-        self._frames = np.empty((N_TAPS, height, width), np.uint8)
-        self._pyramid = Pyramid(height, width, n_levels, self.settings.causal)
-        self._levels = [self._pyramid.new_output(*level) for level in enumerate(self._outputs)]
-        self._pooled = np.empty((n_levels, 4 * ALL, *self.grid), np.float32)
-        shape = (self._probes[:, 0].max() + 1, n_levels + 1, *self.grid, self.settings.n_channels)
-        self._history = np.zeros(shape, np.float32)
+    def push(self, instant: Instant, converter: FrameConverter) -> list[Step]:
+        """Take the next frame, and return the step that it completes.
 
-    def push(self, frame: np.ndarray) -> list[Step]:
-        """Take the next grey frame at the working size, and return the step it completes."""
-        if not self.n_frames:
-            self._allocate(*frame.shape)
-        self._frames[self.n_frames % N_TAPS] = frame
+        `converter` brings the whole picture to the working size, and has its geometry fixed.
+        """
+        if self.n_frames == 0:
+            self._whole = _View(self.settings, converter)
+            self._lens = _ColourLens(converter)
+            self._viewfinder = Viewfinder(self.settings, converter.box)
+        self._recent.append(instant)
+        self._whole.push(self.n_frames, instant)
+        if self._close_up is not None:
+            self._close_up.push(self.n_frames, instant)
         self.n_frames += 1
         if self.n_frames < N_TAPS or (self.n_frames - N_TAPS) % self.settings.step:
             return []
-        window = np.arange(self.n_frames, self.n_frames + N_TAPS) % N_TAPS
-        return [self._analyse(window, self.n_frames - 1 - self._delay)]
+        return [self._analyse(np.arange(self.n_frames - N_TAPS, self.n_frames))]
 
     def flush(self) -> list[Step]:
         """Return the one step of a clip shorter than the filters, whose ends are repeated."""
         if not MIN_FRAMES <= self.n_frames < N_TAPS:
             return []
-        middle = self.n_frames // 2
-        window = np.arange(N_TAPS) + middle + self._delay - (N_TAPS - 1)
-        return [self._analyse(window.clip(0, self.n_frames - 1), middle)]
+        numbers = np.arange(N_TAPS) + self.n_frames // 2 + self._delay - (N_TAPS - 1)
+        return [self._analyse(numbers.clip(0, self.n_frames - 1))]
 
-    def run(self, frames: Iterable[np.ndarray]) -> Iterator[Step]:
-        """Yield the steps of a whole clip."""
-        for frame in frames:
-            yield from self.push(frame)
+    def run(self, reader: FrameReader, instants: Iterable[Instant] | None = None) -> Iterator[Step]:
+        """Yield the steps of a whole clip. `instants` are the reader's, behind a progress bar."""
+        for instant in reader.instants() if instants is None else instants:
+            yield from self.push(instant, reader.converter)
         if self.n_frames < MIN_FRAMES:
             raise ValueError(
                 f"The clip is too short: {self.n_frames} frames at {self.settings.fps:g} per "
@@ -95,54 +135,86 @@ class Engine:
             )
         yield from self.flush()
 
-    def _analyse(self, window: np.ndarray, frame_number: int) -> Step:
-        self._pyramid.load(self._frames, window)
-        for level, energies in enumerate(self._levels):
-            self._pyramid.filter(level, self._outputs[level], energies)
-            _points.pool(energies, level, self.settings.cell_size, self._pooled[level])
-        pooled = self._pooled.reshape(*self._pooled.shape[:2], -1)
-        newest = self._history[self._n_steps % len(self._history)]
-        newest = newest.reshape(len(newest), pooled.shape[2], -1)
-        _points.normalise(pooled, self._measure, newest)
-        for i, level in enumerate(self._static):
-            _points.normalise_static(pooled[level, 8:], 4 * i, newest[-1])
-        weights, activity = _points.find_motion(pooled)
-        cells, ranks = self._choose(weights if self.settings.moving_only else np.ones_like(weights))
-        measures = self._describe(cells, weights.reshape(self.grid))
-        if self.layout.units is not None:
-            measures = _points.pack(measures, self.layout.units)
+    def _analyse(self, numbers: np.ndarray) -> Step:
+        anchor = N_TAPS - 1 - self._delay
+        view, motion = self._whole, self._whole.meter.measure(numbers, anchor)
+        if self._viewfinder.can_zoom:
+            view, motion = self._choose_view(motion, numbers, anchor)
+        view.describer.push(motion)
+
+        weights = motion.weights if self.settings.moving_only else np.ones_like(motion.weights)
+        if self.every_cell:
+            cells = np.flatnonzero(weights)
+            ranks = np.zeros(len(cells))
+        else:
+            cells, ranks = draw_cells(weights, self._n_steps, self.max_rank)
         self._n_steps += 1
-        return Step(frame_number / self.settings.fps, activity, cells, measures, ranks)
+        return Step(
+            number=self._n_steps - 1,
+            seconds=numbers[anchor] / self.settings.fps,
+            activity=motion.activity,
+            box=view.box,
+            weights=motion.weights,
+            cells=cells,
+            measures=view.describer.describe(cells, motion.weights),
+            ranks=ranks,
+            instant=self._recent[numbers[anchor] - self.n_frames],
+            lens=self._lens,
+        )
 
-    def _choose(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Draw cells in proportion to their weights, so that any first few are well spread."""
-        moving = weights.nonzero()[0]
-        if self.every_cell or not len(moving):
-            return moving, np.zeros(len(moving))
-        most = round(_POINTS_PER_CELL * 4 / 3 * self.grid[0] ** 2)
-        numbers = np.arange(n_points := min(len(moving), max(most, 1)))
-        ranks = (numbers + self._n_steps * _points.GOLDEN % 1) / n_points
-        ranks = ranks[ranks < self.max_rank]
-        shares = weights[moving].cumsum(dtype=float)
-        draws = (numbers[: len(ranks)] + most * self._n_steps) * _points.GOLDEN % 1
-        return moving[shares.searchsorted(draws * shares[-1])], ranks
+    def _choose_view(self, whole: Motion, numbers: np.ndarray, anchor: int) -> tuple[_View, Motion]:
+        """Return the whole picture or a close-up, with the motion in it."""
+        action = Action.locate(whole.weights, self._whole.box) if whole.activity else None
+        if self._close_up is not None:
+            return self._keep_framing(action, whole, numbers, anchor)
+        box = None if action is None else self._viewfinder.frame(action, None)
+        self._n_small_steps = 0 if box is None else self._n_small_steps + 1
+        if box is not None and self._n_small_steps >= _STEPS_BEFORE_ZOOM:
+            self._aim(box)
+            return self._keep_framing(action, whole, numbers, anchor)
+        if action is not None and box is None:
+            self._viewfinder.remember(action)
+        return self._whole, whole
 
-    def _describe(self, cells: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        context, (height, width) = self.settings.context, self.grid
-        measures = np.empty((len(cells), len(self.layout.names)), np.float32)
-        if not len(cells):
-            return measures
-        centre_y, centre_x, spread_y, spread = _points.moments(weights)
-        scale, shifts = 1.0, np.zeros(len(cells), np.float32)
-        if "scale" in context:
-            scale = min(max(6 * spread_y / height, _SCALES[0]), _SCALES[1])
-            shifts = _points.level_shifts(np.arange(len(cells)) + self._n_steps)
-        probes = self._probes.copy()
-        probes[:, 0] = np.maximum(self._n_steps - probes[:, 0], 0) % len(self._history)
-        probes[:, 2:] = np.rint(probes[:, 2:] * (scale * height / 24))
-        _points.gather(self._history, probes, cells, shifts, measures)
-        if "position" in context:
-            y, x = np.divmod(cells, width)
-            position = (y - centre_y) / spread_y, (x - centre_x) / spread, 4 * (y + 0.5) / height
-            measures.T[-len(POSITION) :] = position
-        return measures
+    def _keep_framing(
+        self, action: Action | None, whole: Motion, numbers: np.ndarray, anchor: int
+    ) -> tuple[_View, Motion]:
+        """Measure the close-up, and move, widen or leave it if the `action` demands that."""
+        assert self._close_up is not None
+        current = self._close_up.box
+        motion = self._close_up.meter.measure(numbers, anchor)
+        height = current[3] - current[1]
+        if motion.activity and (
+            action is None or (action.lies_in(current) and action.size < height)
+        ):
+            action = Action.locate(motion.weights, current)  # The close-up sees it better.
+        if action is None:
+            return self._close_up, motion
+        self._viewfinder.remember(action)
+        box = self._viewfinder.frame(action, current)
+        if box is None:
+            self._close_up, self._n_small_steps = None, 0
+            self._whole.describer = PointDescriber(self.settings, self._whole.meter.grid)
+            return self._whole, whole
+        if box != current:
+            motion = self._aim(box).meter.measure(numbers, anchor)
+        return self._close_up, motion
+
+    def _aim(self, box: PixelBox) -> _View:
+        """Point the close-up at `box`, and show it the recent frames."""
+        width, height = box[2] - box[0], box[3] - box[1]
+        size = self.settings.frame_size(width, height)
+        old, view = self._close_up, _View(self.settings, self._whole.converter.close_up(box, size))
+        if old is not None and (old.box[2] - old.box[0], old.box[3] - old.box[1]) == (
+            width,
+            height,
+        ):
+            cell = height / view.meter.grid[0]
+            old.describer.move(
+                round((box[1] - old.box[1]) / cell), round((box[0] - old.box[0]) / cell)
+            )
+            view.describer = old.describer
+        for number, instant in enumerate(self._recent, start=self.n_frames - len(self._recent)):
+            view.push(number, instant)
+        self._close_up = view
+        return view

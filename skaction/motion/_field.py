@@ -62,6 +62,13 @@ class Origin(NamedTuple):
     stop: float
 
 
+class Appearance(NamedTuple):
+    """Vectors that sum up some pictures, joined, and their lengths."""
+
+    vector: np.ndarray | SpilledArray
+    sizes: tuple[int, ...]
+
+
 class MotionField:
     """One clip as `MotionEnergyTransformer` sees it: a sample of its moving points.
 
@@ -76,6 +83,9 @@ class MotionField:
     origin : tuple or None
         A digest of the video, and the seconds at which the clip starts and stops. By this the
         classifier knows the windows of one interval.
+    appearance : tuple or None
+        The `vector` of what the clip looks like, and the `sizes` of its parts. It is `None` if
+        the transformer has no `appearance`, or the clip is blank.
     """
 
     def __init__(
@@ -86,6 +96,7 @@ class MotionField:
         activity: float,
         layout: FieldLayout,
         origin: Origin | None = None,
+        appearance: Appearance | None = None,
     ) -> None:
         self._measures: np.ndarray | SpilledArray = measures
         self._points: np.ndarray | SpilledArray = points
@@ -93,6 +104,7 @@ class MotionField:
         self.activity = activity
         self.layout = layout
         self.origin = origin
+        self.appearance = appearance
 
     def __repr__(self) -> str:
         return f"MotionField(measures of shape {self._measures.shape}, box={self.box})"
@@ -116,4 +128,7 @@ class MotionField:
         """Hand the large arrays to `spool`, which may write them to a temporary file."""
         self._measures = spool.hold(np.asarray(self._measures))
         self._points = spool.hold(np.asarray(self._points))
+        if self.appearance is not None:
+            vector = spool.hold(np.asarray(self.appearance.vector))
+            self.appearance = self.appearance._replace(vector=vector)
         return self

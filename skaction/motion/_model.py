@@ -5,17 +5,21 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_matrix
 from sklearn.base import BaseEstimator
+from sklearn.utils.extmath import softmax
 
 from skaction._model import Steps, find_steps
 from skaction._types import ClipLike
 from skaction.io import Clip
 from skaction.io._validation import MIN_SIDE, check_clip
+from skaction.motion._analysis import Analysis
+from skaction.motion._appearance import MeanAppearance, is_due
 from skaction.motion._cells import Cells
 from skaction.motion._classifier import HistogramBayesClassifier
 from skaction.motion._context import make_layout
 from skaction.motion._counts import tally
 from skaction.motion._engine import Step
-from skaction.motion._scorer import CellScorer
+from skaction.motion._field import Appearance
+from skaction.motion._scorer import Scorer, Seen
 from skaction.motion._settings import Settings
 from skaction.motion._training import TrainingClips
 from skaction.motion._transformer import MotionEnergyTransformer
@@ -26,28 +30,26 @@ class VideoModel:
     """The fitted parts of a video Pipeline. A later `fit` of the Pipeline does not change them."""
 
     steps: Steps[MotionEnergyTransformer, HistogramBayesClassifier]
-    settings: Settings
-    max_points: int
+    analysis: Analysis
     classes: np.ndarray
     activities: np.ndarray
     mirrored_classes: np.ndarray
     cells: Cells
-    scorer: CellScorer
+    scorer: Scorer
     training_clips: TrainingClips
 
     @classmethod
     def inside(cls, model: BaseEstimator) -> "VideoModel":
         """Return the parts of a Pipeline, also inside a wrapper, or raise a `TypeError`."""
         steps = find_steps(model, MotionEnergyTransformer, HistogramBayesClassifier)
-        settings, classifier = Settings.checked(steps.transformer.get_params()), steps.classifier
-        if classifier.layout_ is None or classifier.layout_.settings != settings:
+        analysis, classifier = steps.transformer.analysis(), steps.classifier
+        if classifier.layout_ is None or classifier.layout_.settings != analysis.settings:
             raise ValueError(
                 "The transformer's parameters have changed since the model was fitted."
             )
         return cls(
             steps=steps,
-            settings=settings,
-            max_points=steps.transformer.max_points,
+            analysis=analysis,
             classes=steps.classes,
             activities=classifier.activity_,
             mirrored_classes=classifier.mirrored_classes_,
@@ -55,6 +57,10 @@ class VideoModel:
             scorer=classifier.scorer_,
             training_clips=classifier.training_clips_,
         )
+
+    @property
+    def settings(self) -> Settings:
+        return self.analysis.settings
 
     def as_clip(self, sample: ClipLike) -> Clip:
         """Return the clip that reaches the transformer when the model is given `sample`."""
@@ -69,6 +75,19 @@ class VideoModel:
         """Return the counts (1, n_cells) of an analysed frame's points."""
         return tally(self.cells_of(step), self.cells.n_cells)
 
-    def frame_probabilities(self, counts: csr_matrix) -> np.ndarray:
-        """Return the probabilities (n_classes,) that one analysed frame's counts suggest."""
-        return self.scorer.probabilities(self.scorer.frame_evidence(counts))[0]
+    def look(self, step: Step, last: Appearance | None) -> Appearance | None:
+        """Return the appearance at a step: the `last`, blended with a new look if one is due."""
+        if self.scorer.weights.looks is None or not is_due(step, self.settings.period):
+            return last
+        mean = MeanAppearance()
+        mean.add(last)
+        mean.add(self.analysis.appearance([step]))
+        return mean.mean()
+
+    def frame_probabilities(self, counts: csr_matrix, appearance: Appearance | None) -> np.ndarray:
+        """Return the probabilities (n_classes,) that one analysed frame suggests."""
+        return self.scorer.frame_probabilities(Seen(counts, [appearance]))[0]
+
+    def clip_probabilities(self, counts: csr_matrix, appearance: Appearance | None) -> np.ndarray:
+        """Return the probabilities of a stretch, from its summed counts and mean appearance."""
+        return softmax(self.scorer.clip_logits(Seen(counts, [appearance])))[0]

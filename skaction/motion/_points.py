@@ -10,6 +10,7 @@ from skaction.motion._triads import FLOOR, MOVING, opponent
 _FAINTEST = 0.5  # Of a moving cell.
 _STILL, _NOISE_PEAK = 1.0, 8.0  # A frame is still if it peaks below this + that x its noise.
 _SHARE_OF_PEAK = np.float32(0.1)  # Keeps the normalisation from amplifying faint motion.
+_USUAL_RESIDUE = np.float32(0.1)
 _MAX_LEVEL_SHIFT = 0.7
 #: Multiples of these, modulo 1, spread evenly however many are taken.
 GOLDEN, _SILVER = 0.6180339887498949, 0.41421356237309515
@@ -92,13 +93,22 @@ def total_motion(energies: np.ndarray) -> np.ndarray:
     return out
 
 
-def find_motion(energies: np.ndarray) -> tuple[np.ndarray, float]:
-    """Return how much each cell moves, or 0 if it is background, and the frame's peak energy."""
+def find_motion(
+    energies: np.ndarray, residue: np.ndarray | None = None
+) -> tuple[np.ndarray, float]:
+    """Return how much each cell moves, or 0 if it is background, and the frame's peak energy.
+
+    `residue` is the most that each cell could have although nothing moves. Usually it has less.
+    """
     totals = total_motion(energies)
     quarter = totals.shape[1] // 4
     background, noise = np.partition(totals, quarter)[:, quarter].tolist()
+    sure = totals[0]
+    if residue is not None:
+        sure = totals[0] * (totals[0] > residue)
+        totals[0] *= totals[0] > _USUAL_RESIDUE * residue
     peak = float(totals[0].max())
-    if peak < _STILL + _NOISE_PEAK * noise:
+    if sure.max() < _STILL + _NOISE_PEAK * noise:
         return np.zeros_like(totals[0]), 0.0
     threshold = max(min(max(4 * background, 0.01 * peak), 0.25 * peak), _FAINTEST)
     return np.sqrt(totals[0]) * (totals[0] > threshold), peak

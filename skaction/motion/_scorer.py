@@ -1,159 +1,170 @@
-"""From counts to class scores: the paper's mean of posteriors, or calibrated ridge regression."""
+"""From what was seen in a clip to class scores."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_matrix
 from sklearn.utils.extmath import softmax
 
-from skaction._kernel import kernel
-from skaction._learn.calibration import balanced_shares, calibrate
-from skaction._learn.ridge import fit_ridge
-from skaction._learn.rows import TrainingRows
 from skaction._state import State, StoredState
 from skaction.motion._counts import Histograms, normalise
+from skaction.motion._field import Appearance
+from skaction.motion._looks import Looks
 from skaction.motion._training import TrainingClips
 
 POOLINGS = ("ridge", "mean")
-_TYPICAL_SHARPNESS = 10.0
 _SMALLEST = 1e-300  # Stands for a probability of zero, whose logarithm is no number.
 
 
-@dataclass(frozen=True, eq=False)
-class CellScorer:
-    """A weight for each cell and class.
+class Seen(NamedTuple):
+    """Some clips, as a scorer takes them."""
 
-    A clip's *evidence* is the sum of its cells' weights. With "ridge" pooling that is the logit
-    less the log prior, and with "mean" the probability.
+    counts: csr_matrix  # (n_clips, n_cells)
+    appearances: Sequence[Appearance | None]
+
+    @property
+    def is_moving(self) -> np.ndarray:
+        return np.diff(self.counts.indptr) > 0
+
+
+class Evidence(NamedTuple):
+    """What each cue says of some clips, as arrays (n_clips, n_classes).
+
+    With "ridge" pooling their sum is the logit less the log prior, and with "mean" the probability.
     """
 
+    motion: np.ndarray
+    appearance: np.ndarray
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Weights:
+    """What was learned."""
+
     pooling: str
-    weights: np.ndarray  # (n_cells, n_classes)
+    cells: np.ndarray  # (n_cells, n_classes)
     intercept: np.ndarray  # (n_classes,)
-    # (n_cells,): its product with a training clip's histogram is 1 on average.
-    typical: np.ndarray
-    priors: np.ndarray  # (n_classes,)
-    when_empty: np.ndarray  # (n_classes,): the probabilities of a clip without points.
+    sharpness: float = 1.0  # The factor that all these have, over scores from about 0 to 1.
+    # For the likeness to each training clip, (n_clips, n_classes). With `cells` they judge a clip
+    # that moves. The "still" ones judge by appearance alone a clip that does not.
+    looks: np.ndarray | None = None
+    still_looks: np.ndarray | None = None
+    still_intercept: np.ndarray | None = None
+    appearance_weight: float = 0.0
 
-    def evidence(self, counts: csr_matrix) -> np.ndarray:
-        """Return the evidence (n_clips, n_classes) of whole clips."""
-        has_points = np.diff(counts.indptr) > 0
-        sums = normalise(counts, self.pooling) @ self.weights
-        return sums + np.outer(has_points, self.intercept)
+    def state(self) -> State:
+        return {f"weights.{name}": value for name, value in vars(self).items()}
 
-    def frame_evidence(self, counts: csr_matrix) -> np.ndarray:
-        """Return the evidence of a few frames, which fill few cells and so get less intercept."""
-        histograms = normalise(counts, self.pooling)
-        return histograms @ self.weights + np.outer(histograms @ self.typical, self.intercept)
+    @classmethod
+    def restore(cls, state: StoredState, clips: TrainingClips, n_classes: int) -> "Weights":
+        pooling = state.value("weights.pooling", str)
+        if pooling not in POOLINGS:
+            raise ValueError(f"weights.pooling is {pooling!r}")
+        shape, low = (clips.views[0].shape[1], n_classes), 0 if pooling == "mean" else -np.inf
+        weights = cls(
+            pooling=pooling,
+            cells=state.array("weights.cells", shape, np.float32, low=low),
+            intercept=state.array("weights.intercept", (n_classes,), float),
+            sharpness=state.number("weights.sharpness", low=1e-9),
+        )
+        if "weights.looks" not in state or clips.looks is None:
+            return weights
+        shape = (len(clips.actions), n_classes)
+        return replace(
+            weights,
+            looks=state.array("weights.looks", shape, float),
+            still_looks=state.array("weights.still_looks", shape, float),
+            still_intercept=state.array("weights.still_intercept", (n_classes,), float),
+            appearance_weight=state.number("weights.appearance_weight", low=0),
+        )
+
+
+class Scorer:
+    """Applies the weights, with what follows from the training clips.
+
+    Attributes
+    ----------
+    weights : Weights
+    priors : ndarray of shape (n_classes,)
+    """
+
+    def __init__(self, weights: Weights, clips: TrainingClips, priors: np.ndarray) -> None:
+        self.weights, self.priors = weights, priors
+        self._looks: Looks | None = None if weights.looks is None else clips.looks
+        self._knows_stillness = bool(clips.is_empty.any())
+
+        # Its product with a training clip's histogram is 1 on average.
+        moving = np.flatnonzero(~clips.is_empty)
+        total = Histograms(clips.views, moving).weights(np.ones((len(moving), 1)))[:, 0]
+        self._typical = total * np.float32(len(moving) / max(np.square(total).sum(), 1))
+
+        # The probabilities of a clip without points, before its appearance is seen.
+        self._when_still = priors
+        if empty_weight := (clips.weights * clips.is_empty).sum():
+            n_clips = np.bincount(clips.actions, clips.weights, len(priors))
+            n_empty = np.bincount(clips.actions, clips.weights * clips.is_empty, len(priors))
+            self._when_still = priors * (n_empty + empty_weight / n_clips.sum()) / (n_clips + 1)
+
+    def _appearance_evidence(self, seen: Seen) -> tuple[np.ndarray, np.ndarray]:
+        """Return the evidence, and each clip's likeness to the nearest training clip."""
+        weights, n_clips = self.weights, seen.counts.shape[0]
+        if self._looks is None:
+            return np.zeros((n_clips, len(self.priors))), np.zeros(n_clips)
+        likeness = self._looks.similarities(seen.appearances)
+        is_blank = np.array([appearance is None for appearance in seen.appearances])
+        of_still = (likeness @ weights.still_looks + weights.still_intercept) * ~is_blank[:, None]
+        evidence = np.where(seen.is_moving[:, None], likeness @ weights.looks, of_still)
+        return evidence, likeness.max(axis=1)
+
+    def evidence(self, seen: Seen) -> Evidence:
+        """Return the evidence of whole clips."""
+        motion = normalise(seen.counts, self.weights.pooling) @ self.weights.cells
+        motion = motion + np.outer(seen.is_moving, self.weights.intercept)
+        return Evidence(motion, self._appearance_evidence(seen)[0])
 
     def logits(self, evidence: np.ndarray) -> np.ndarray:
         """Return scores whose softmax is the probabilities; those of no evidence are the priors."""
-        if self.pooling == "ridge":
+        if self.weights.pooling == "ridge":
             return evidence + _log(self.priors)
         return _log(np.where(evidence.any(axis=1, keepdims=True), evidence, self.priors))
 
     def probabilities(self, evidence: np.ndarray) -> np.ndarray:
         return softmax(self.logits(evidence))
 
-    def clip_logits(self, counts: csr_matrix) -> np.ndarray:
+    def clip_logits(self, seen: Seen) -> np.ndarray:
         """Return the logits of whole clips."""
-        logits = self.logits(self.evidence(counts))
-        logits[np.diff(counts.indptr) == 0] = _log(self.when_empty)
-        return logits
-
-    def state(self) -> State:
-        return {
-            "pooling": self.pooling,
-            "cell_weights": self.weights,
-            "intercept": self.intercept,
-            "priors": self.priors,
-        }
-
-    @classmethod
-    def restore(cls, state: StoredState, clips: TrainingClips, n_classes: int) -> "CellScorer":
-        pooling = state.value("pooling", str)
-        if pooling not in POOLINGS:
-            raise ValueError(f"pooling is {pooling!r}")
-        shape, low = (clips.views[0].shape[1], n_classes), 0 if pooling == "mean" else -np.inf
-        return _make_scorer(
-            clips,
-            pooling,
-            weights=state.array("cell_weights", shape, np.float32, low=low),
-            intercept=state.array("intercept", (n_classes,), float),
-            priors=state.array("priors", (n_classes,), float, low=0, high=1),
+        evidence = self.evidence(seen)
+        of_moving = self.logits(evidence.motion + evidence.appearance)
+        return np.where(
+            seen.is_moving[:, None], of_moving, evidence.appearance + _log(self._when_still)
         )
+
+    def frame_probabilities(self, seen: Seen) -> np.ndarray:
+        """Return the probabilities that single frames suggest; the priors if nothing moves.
+
+        A frame fills few cells, so the terms that do not come from cells are scaled down to match.
+        """
+        histograms = normalise(seen.counts, self.weights.pooling)
+        rest = self.weights.intercept + self._appearance_evidence(seen)[0]
+        share = histograms @ self._typical
+        return self.probabilities(histograms @ self.weights.cells + share[:, None] * rest)
+
+    def familiarity(self, seen: Seen) -> np.ndarray:
+        """Return how much whole clips resemble one of the classes."""
+        evidence = self.evidence(seen)
+        likeness = self._appearance_evidence(seen)[1]
+        of_moving = (evidence.motion + evidence.appearance).max(axis=1) / self.weights.sharpness
+        return np.where(
+            seen.is_moving, of_moving, still_familiarity(likeness, self._knows_stillness)
+        )
+
+
+def still_familiarity(likeness: np.ndarray, knows_stillness: bool) -> np.ndarray:
+    """Return the familiarity of clips without motion, from their likeness to a training clip."""
+    return likeness if knows_stillness else likeness - 2
 
 
 def _log(probabilities: np.ndarray) -> np.ndarray:
     return np.log(np.maximum(probabilities, _SMALLEST, dtype=float))
-
-
-def _make_scorer(
-    clips: TrainingClips,
-    pooling: str,
-    weights: np.ndarray,
-    intercept: np.ndarray,
-    priors: np.ndarray,
-) -> CellScorer:
-    """Add what follows from the training clips."""
-    moving = np.flatnonzero(~clips.is_empty)
-    total = Histograms(clips.views, moving).weights(np.ones((len(moving), 1)))[:, 0]
-    typical = total * np.float32(len(moving) / max(np.square(total).sum(), 1))
-
-    when_empty = priors
-    if empty_weight := (clips.weights * clips.is_empty).sum():
-        n_clips = np.bincount(clips.actions, clips.weights, len(priors))
-        n_empty = np.bincount(clips.actions, clips.weights * clips.is_empty, len(priors))
-        when_empty = priors * (n_empty + empty_weight / n_clips.sum()) / (n_clips + 1)
-    return CellScorer(pooling, weights, intercept, typical, priors, when_empty)
-
-
-@kernel
-def back_off(
-    counts: np.ndarray, parents: np.ndarray, prior: np.ndarray, smoothing: float
-) -> np.ndarray:
-    """Return each cell's class posteriors, from the points (n_cells, n_classes) that ended in it.
-
-    A cell's likelihoods are its share of each class's points, pulled towards those of its parent
-    with the weight of `smoothing` points.
-    """
-    totals = counts.sum(axis=0)
-    shares = counts * (totals.mean() / np.maximum(totals, 1)).astype(np.float32)
-    for cell in range(len(parents) - 1, -1, -1):
-        if parents[cell] >= 0:
-            shares[parents[cell]] += shares[cell]
-    even = np.full(len(prior), 1 / len(prior), np.float32)
-    for cell, row in enumerate(shares):
-        row += np.float32(smoothing) * (even if parents[cell] < 0 else shares[parents[cell]])
-        row /= row.sum()
-    for row in shares:
-        for c in range(len(prior)):
-            row[c] *= prior[c]
-        row /= row.sum()
-    return shares
-
-
-def fit_posteriors(
-    clips: TrainingClips, rows: TrainingRows, parents: np.ndarray, priors: np.ndarray, alpha: float
-) -> CellScorer:
-    """Apply Bayes' rule in each cell, whose estimate backs off to that of its parent."""
-    memberships = np.zeros((2 * len(clips.actions), rows.n_classes), np.float32)
-    memberships[clips.places(rows), rows.actions] = rows.weights
-    by_view = zip(clips.views, np.split(memberships, 2), strict=False)
-    by_class = np.sum([counts.T @ own for counts, own in by_view], axis=0, dtype=np.float32)
-    posteriors = back_off(by_class, parents, priors, float(alpha))
-    return _make_scorer(clips, "mean", posteriors, np.zeros(rows.n_classes), priors)
-
-
-def fit_weights(
-    clips: TrainingClips, rows: TrainingRows, priors: np.ndarray, alpha: float
-) -> CellScorer:
-    """Learn weights that tell the clips apart, and calibrate them on left-out clips."""
-    histograms = Histograms(clips.views, clips.places(rows))
-    ridge = fit_ridge(histograms, rows, alpha)
-    calibration = calibrate(
-        ridge.left_out, rows.actions, balanced_shares(rows), _TYPICAL_SHARPNESS, with_offsets=True
-    )
-    weights = histograms.weights(calibration.sharpness * ridge.coefficients)
-    intercept = calibration.sharpness * (ridge.intercept + calibration.offsets)
-    return _make_scorer(clips, "ridge", weights, intercept, priors)

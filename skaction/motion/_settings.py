@@ -13,6 +13,7 @@ from skaction.io._validation import MIN_SIDE
 from skaction.motion._filters import MAX_LEVELS
 
 CONTEXTS = ("space", "time", "shape", "position", "scale")
+DEFAULT_CONTEXT = ("space", "time", "shape", "position")
 MEASURES = ("energy", "bounded", "ratio")
 _MAX_ASPECT = 8
 
@@ -31,6 +32,9 @@ class Settings:
     context: tuple[str, ...]
     causal: bool
     compact: bool
+    stabilise: bool
+    zoom: bool
+    appearance: str  # The kind of features, or nothing.
 
     @classmethod
     def checked(cls, parameters: Mapping[str, Any]) -> "Settings":
@@ -75,4 +79,6 @@ class Settings:
 
     def read(self, clip: Clip) -> FrameReader:
         """Return the frames of a clip at the working size and rate."""
-        return FrameReader(clip, self.frame_size, self.fps, min_side=MIN_SIDE)
+        return FrameReader(
+            clip, self.frame_size, self.fps, min_side=MIN_SIDE, stretch=self.stabilise
+        )

@@ -8,9 +8,10 @@ from scipy.sparse import csr_matrix, vstack
 
 from skaction._learn.rows import TrainingRows, usable_groups
 from skaction._state import State, StoredState
-from skaction.motion._bags import Bag
+from skaction.motion._bags import Bag, appearances_of
 from skaction.motion._counts import Histograms, in_few_bytes
-from skaction.motion._field import MotionField
+from skaction.motion._field import Appearance, MotionField
+from skaction.motion._looks import Looks
 
 _LONGEST_JOIN = 0.25  # Seconds between two windows of one interval.
 
@@ -29,6 +30,8 @@ class TrainingClips:
         The windows of one interval share a number.
     groups : ndarray of shape (n_clips,)
         A digest of the user's group, or -1.
+    looks : Looks or None
+        The appearance, if any clip has one.
     """
 
     views: list[csr_matrix]
@@ -37,6 +40,7 @@ class TrainingClips:
     activities: np.ndarray
     intervals: np.ndarray
     groups: np.ndarray
+    looks: Looks | None
 
     @classmethod
     def of_bags(
@@ -49,8 +53,19 @@ class TrainingClips:
     ) -> "TrainingClips":
         activities = [bag.activity if isinstance(bag, MotionField) else 0.0 for bag in bags]
         groups = [zlib.crc32(name.encode()) if name else -1 for name in group_names]
-        intervals = number_intervals(bags, actions)
-        return cls(views, actions, weights, np.array(activities), intervals, np.array(groups))
+        return cls(
+            views=views,
+            actions=actions,
+            weights=weights,
+            activities=np.array(activities),
+            intervals=number_intervals(bags, actions),
+            groups=np.array(groups),
+            looks=Looks.gather(appearances_of(bags)),
+        )
+
+    @property
+    def appearances(self) -> list[Appearance | None]:
+        return [None] * len(self.actions) if self.looks is None else self.looks.appearances()
 
     def extended(self, later: "TrainingClips") -> "TrainingClips":
         """Return these clips followed by `later`, whose counts may know more cells."""
@@ -67,6 +82,7 @@ class TrainingClips:
             activities=np.append(self.activities, later.activities),
             intervals=np.append(self.intervals, later.intervals + len(self.actions)),
             groups=np.append(self.groups, later.groups),
+            looks=Looks.gather(self.appearances + later.appearances),
         )
 
     @property
@@ -83,14 +99,19 @@ class TrainingClips:
         return medians
 
     def digests(self) -> list[int | None]:
-        """Return a number that identical clips share, or `None` for a clip without points."""
+        """Return a number that identical clips share, or `None` for one that shows nothing."""
         counts = self.views[0]
         rows = np.split(counts.indices, counts.indptr[1:-1])
         values = np.split(counts.data, counts.indptr[1:-1])
-        return [
-            hash((cells.tobytes(), n.tobytes())) if len(cells) else None
-            for cells, n in zip(rows, values, strict=True)
-        ]
+        digests: list[int | None] = []
+        for cells, n, appearance in zip(rows, values, self.appearances, strict=True):
+            if len(cells):
+                digests.append(hash((cells.tobytes(), n.tobytes())))
+            elif appearance is not None:
+                digests.append(hash(np.asarray(appearance.vector).tobytes()))
+            else:
+                digests.append(None)
+        return digests
 
     def rows(self, n_classes: int) -> TrainingRows:
         """Return a row for each clip. One without points has no weight."""
@@ -122,7 +143,7 @@ class TrainingClips:
             state[f"{name}.counts"] = counts.data
             state[f"{name}.cells"] = counts.indices
             state[f"{name}.sizes"] = np.diff(counts.indptr)
-        return state
+        return state if self.looks is None else state | self.looks.state()
 
     @classmethod
     def restore(cls, state: StoredState, n_cells: int, n_classes: int) -> "TrainingClips":
@@ -138,6 +159,7 @@ class TrainingClips:
             activities=state.array("clips.activities", shape, float, low=0),
             intervals=state.indices("clips.intervals", shape, len(actions)),
             groups=state.array("clips.groups", shape, np.int64, low=-1),
+            looks=Looks.restore(state, len(actions)),
         )
 
 

@@ -1,6 +1,6 @@
 """The transformer from clips to motion fields."""
 
-import hashlib
+import math
 import os
 from dataclasses import replace
 from functools import partial
@@ -12,75 +12,41 @@ from joblib import effective_n_jobs
 from sklearn.utils import Tags, check_scalar
 
 from skaction._cache import SampleTransformerMixin
-from skaction._state import Storable
+from skaction._checks import check_option
+from skaction._state import State, Storable, StoredState
 from skaction._types import ClipsLike
-from skaction.io import Clip, check_clips
+from skaction.features import TextureFeatures
+from skaction.features._base import FeaturesLike, as_features, unfitted_copy
+from skaction.io import Clip, FrameReader, check_clips
 from skaction.io._batch import map_samples
-from skaction.io._samples import source_path
+from skaction.io._samples import naming_sample, source_path
 from skaction.io._validation import MIN_SIDE, as_samples
+from skaction.io._video import USUAL_FPS
+from skaction.motion._analysis import Analysis
 from skaction.motion._context import make_layout
-from skaction.motion._engine import Engine, Step
-from skaction.motion._field import MotionField, Origin
+from skaction.motion._field import MotionField
 from skaction.motion._packed import Spool
-from skaction.motion._settings import CONTEXTS, Settings
+from skaction.motion._settings import DEFAULT_CONTEXT, Settings
 
+_N_FEATURE_CLIPS = 32  # Features that learn do so from a frame of this many clips.
 _MANY_FILES = 48  # Fewer do not repay the seconds that worker processes take to start.
-
-
-def _video_digest(clip: Clip) -> int:
-    """Return a number that the clips of one video share."""
-    if (path := source_path(clip)) is not None:
-        content = os.fsencode(os.path.abspath(path))
-    else:
-        frames = clip.video[:: max(len(clip.video) // 4, 1)]
-        content = b"".join(np.asarray(frame)[::4, ::4].tobytes() for frame in frames)
-    return int.from_bytes(hashlib.blake2b(content, digest_size=8).digest())
 
 
 def _is_file(clip: Clip) -> bool:
     return os.path.isfile(source_path(clip) or "")
 
 
-def _thin(steps: list[Step], max_points: int) -> tuple[list[Step], float]:
-    """Keep the points of lowest rank, and return the rank at which the others begin."""
-    ranks = np.concatenate([step.ranks for step in steps])
-    if len(ranks) <= max_points:
-        return steps, np.inf
-    limit = np.partition(ranks, max_points)[max_points]
-    counts = [step.ranks.searchsorted(limit) for step in steps]
-    return [
-        step._replace(cells=step.cells[:n], measures=step.measures[:n], ranks=step.ranks[:n])
-        for step, n in zip(steps, counts, strict=True)
-        if n
-    ], limit
-
-
-def make_field(settings: Settings, max_points: int, clip: Clip) -> MotionField:
-    """Analyse one clip, in memory that does not grow with its length."""
-    reader, engine = settings.read(clip), Engine(settings)
-    steps: list[Step] = []
-    n_points = 0
-    for step in engine.run(reader):
-        if len(step.cells) or not steps:
-            steps.append(step)
-        n_points += len(step.cells)
-        if n_points > 1.5 * max_points:
-            (steps, engine.max_rank), n_points = _thin(steps, max_points), max_points
-    seconds, activities, cells, measures, _ = zip(*_thin(steps, max_points)[0], strict=True)
-    counts = list(map(len, cells))
-    places = np.column_stack(np.divmod(np.concatenate(cells), engine.grid[1])) + 0.5
-    x0, y0, x1, y1 = reader.box
-    places = [y0, x0] + places * [y1 - y0, x1 - x0] / engine.grid
-    return MotionField(
-        measures=np.concatenate(measures),
-        points=np.column_stack([reader.start + np.repeat(seconds, counts), places]),
-        box=reader.box,
-        activity=float(np.median(np.repeat(activities, counts))) if len(places) else 0.0,
-        layout=engine.layout,
-        origin=Origin(
-            _video_digest(clip), reader.start, reader.start + engine.n_frames / settings.fps
-        ),
-    )
+def _fit_features(features: FeaturesLike, clips: list[Clip]) -> None:
+    """Let features learn from the first frames of some clips."""
+    features = as_features(features)
+    pictures = []
+    for index in range(0, len(clips), math.ceil(len(clips) / _N_FEATURE_CLIPS)):
+        with naming_sample(index, clips[index]):
+            reader = FrameReader(
+                clips[index], lambda *_: features.size, USUAL_FPS, colour=True, stretch=True
+            )
+            pictures.append(next(iter(reader)))
+    features.fit(pictures, random_state=0)
 
 
 class MotionEnergyTransformer(SampleTransformerMixin, Storable):
@@ -88,13 +54,17 @@ class MotionEnergyTransformer(SampleTransformerMixin, Storable):
 
     Each clip is brought to one size and frame rate and filtered by triads of quadrature Gabor
     filters, in four orientations on each level of a spatial pyramid. A triad has the energies
-    R and L of two opposite motions and the static energy S. The transformer learns nothing.
+    R and L of two opposite motions and the static energy S. A few frames a second
+    also give the clip's appearance. The transformer learns nothing, unless `appearance` does.
 
     Parameters
     ----------
+    appearance : "texture", object or None, default="texture"
+        Maps an RGB picture of the action to an array (rows, columns, channels): a
+        `BackboneFeatures`, `PatchFeatures` or `HOGFeatures`, or any callable. "texture" is
+        `skaction.features.TextureFeatures`, and `None` describes the motion alone.
     height : int, default=96
-        Working height in pixels; the width follows the picture's shape. Raise it if people fill
-        less than a third of the picture's height.
+        Working height in pixels; the width follows the picture's shape.
     fps : float, default=25
         Working frame rate. Lower it for slow actions.
     n_levels : int, default=3
@@ -103,9 +73,9 @@ class MotionEnergyTransformer(SampleTransformerMixin, Storable):
         "energy" is the difference and the sum of the roots of R and L, as shares of all motion
         energy at that place. "bounded" is ``(R - L) / (R + L + S)``, and "ratio" the paper's
         ``(R - L) / S``.
-    context : tuple of str, default=("space", "time", "shape", "position", "scale")
+    context : tuple of str, default=("space", "time", "shape", "position")
         What describes a point beside its own measures: its neighbours in space, its recent past,
-        the static energies around it, and its position within the motion. "scale" fits the
+        the static energies around it, and its position within the motion. "scale" also fits the
         neighbourhood to the size of the motion and blends adjacent levels.
     cell_size : {1, 2, 4, 8}, default=4
         Energies are averaged over squares of this many working pixels a side.
@@ -117,12 +87,22 @@ class MotionEnergyTransformer(SampleTransformerMixin, Storable):
         Most points in a field, however long the clip.
     causal : bool, default=False
         Whether the temporal filters look one frame ahead instead of four, for live streams.
+    stabilise : bool, default=True
+        Whether to undo what the camera adds: its own shifts, flicker, a clock in the picture, a
+        low frame rate, and the narrow range of thermal footage.
+    zoom : bool, default=True
+        Whether to analyse a close-up when the action is under a fifth of the picture's height.
     compact : bool, default=True
         Whether each measure is rounded to fit one byte instead of four. "ratio" never is.
     n_jobs : int, default=None
         Number of workers. `None` means 1 and -1 all cores.
     verbose : int, default=0
         Whether to show a progress bar.
+
+    Attributes
+    ----------
+    appearance_ : object or None
+        The fitted copy of `appearance`.
 
     See Also
     --------
@@ -150,20 +130,24 @@ class MotionEnergyTransformer(SampleTransformerMixin, Storable):
     def __init__(
         self,
         *,
+        appearance: str | FeaturesLike | None = "texture",
         height: int = 96,
         fps: float = 25,
         n_levels: int = 3,
         measure: str = "energy",
-        context: tuple[str, ...] = CONTEXTS,
+        context: tuple[str, ...] = DEFAULT_CONTEXT,
         cell_size: int = 4,
         step: int = 3,
         moving_only: bool = True,
         max_points: int = 1500,
         causal: bool = False,
+        stabilise: bool = True,
+        zoom: bool = True,
         compact: bool = True,
         n_jobs: int | None = None,
         verbose: int = 0,
     ) -> None:
+        self.appearance = appearance
         self.height = height
         self.fps = fps
         self.n_levels = n_levels
@@ -174,6 +158,8 @@ class MotionEnergyTransformer(SampleTransformerMixin, Storable):
         self.moving_only = moving_only
         self.max_points = max_points
         self.causal = causal
+        self.stabilise = stabilise
+        self.zoom = zoom
         self.compact = compact
         self.n_jobs = n_jobs
         self.verbose = verbose
@@ -185,13 +171,39 @@ class MotionEnergyTransformer(SampleTransformerMixin, Storable):
         tags.transformer_tags.preserves_dtype = []
         return tags
 
+    def _unfitted_features(self) -> FeaturesLike | None:
+        if isinstance(self.appearance, str):
+            check_option(
+                self.appearance, "appearance, unless it is features or None,", ("texture",)
+            )
+            return TextureFeatures()
+        return self.appearance
+
     def _settings(self) -> Settings:
-        """Check the parameters, and return those that the engine needs."""
         check_scalar(self.max_points, "max_points", Integral, min_val=1)
-        return Settings.checked(vars(self))
+        name = ""
+        if (features := self._unfitted_features()) is not None:
+            width, height = as_features(features, "appearance").size
+            name = f"{type(features).__name__} of {width} x {height}"
+        return Settings.checked(vars(self) | {"appearance": name})
+
+    def analysis(self) -> Analysis:
+        """Check the parameters, and return them as the engine takes them.
+
+        Returns
+        -------
+        object
+            Its method `field` analyses one `Clip`.
+        """
+        settings, features = self._settings(), self._unfitted_features()
+        if features is not None:
+            fitted = getattr(self, "appearance_", None)
+            features = fitted if type(fitted) is type(features) else features
+            as_features(features).load()  # So that a missing network is not blamed on a sample.
+        return Analysis(settings, self.max_points, features)
 
     def fit(self, X: ClipsLike, y: object = None) -> Self:
-        """Check the parameters and the clips.
+        """Check the parameters and the clips, and fit a copy of `appearance`.
 
         Parameters
         ----------
@@ -206,7 +218,11 @@ class MotionEnergyTransformer(SampleTransformerMixin, Storable):
             This transformer.
         """
         self._settings()
-        check_clips(X, MIN_SIDE)
+        clips, features = check_clips(X, MIN_SIDE), self._unfitted_features()
+        if features is not None and not isinstance(self.appearance, str):
+            features = unfitted_copy(features)
+            _fit_features(features, clips)
+        self.appearance_ = features
         return self
 
     def fit_transform(self, X: ClipsLike, y: object = None) -> list[MotionField]:
@@ -238,7 +254,7 @@ class MotionEnergyTransformer(SampleTransformerMixin, Storable):
         list of MotionField
             One per sample. Past 512 MB, the fields' arrays lie in a temporary file.
         """
-        analyse = partial(make_field, self._settings(), self.max_points)
+        analyse = self.analysis().field
         clips = check_clips(X, MIN_SIDE)
         options = {"n_jobs": self.n_jobs, "verbose": self.verbose, "description": "Clips"}
         if (
@@ -267,3 +283,10 @@ class MotionEnergyTransformer(SampleTransformerMixin, Storable):
             The level and the two directions, then the group and the offset of a neighbour.
         """
         return np.array(make_layout(self._settings()).names, dtype=object)
+
+    def __skaction_state__(self) -> State:
+        return {"appearance": self.appearance_} if getattr(self, "appearance_", None) else {}
+
+    def __skaction_restore__(self, state: StoredState) -> None:
+        self.appearance_ = state.value("appearance", object)  # type: ignore[assignment]
+        as_features(self.appearance_, "appearance")

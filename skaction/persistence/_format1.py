@@ -23,9 +23,9 @@ _KIND = "format 1 class"
 _SCHEMA = "schema.json"
 
 #: For each parameter that format 1 lacks, the value with which an estimator does what it did.
-_OLD_SETTINGS = {"compact": False}
+_OLD_SETTINGS = {"compact": False, "stabilise": False, "zoom": False}
 _OLD_PARAMETERS: dict[str, dict[str, Any]] = {
-    "MotionEnergyTransformer": _OLD_SETTINGS,
+    "MotionEnergyTransformer": _OLD_SETTINGS | {"appearance": None},
     "BackboneFeatures": {"precision": "float32"},
     "LatentPoseClassifier": {"reject": 0.0},
     "PoseletBank": {"search": False, "joint_maps": False},
@@ -150,7 +150,7 @@ def _cells(old: Any) -> State:
         text = old.layout_.fingerprint.removeprefix("a field with ")
         call: Any = ast.parse(f"settings({text})", mode="eval").body
         settings = {keyword.arg: ast.literal_eval(keyword.value) for keyword in call.keywords}
-        state["settings"] = settings | _OLD_SETTINGS
+        state["settings"] = settings | _OLD_SETTINGS | {"appearance": ""}
     return state
 
 
@@ -161,9 +161,10 @@ def _video_classifier(old: Any) -> State:
     state = _cells(old) | {
         "classes": old.classes_,
         "mirrored_classes": old.mirrored_classes_,
-        "pooling": old._pooling,
-        "cell_weights": old.cell_weights_,
-        "intercept": np.zeros(len(old.classes_)),
+        "weights.pooling": old._pooling,
+        "weights.cells": old.cell_weights_,
+        "weights.intercept": np.zeros(len(old.classes_)),
+        "weights.sharpness": 10.0 if old._pooling == "ridge" else 1.0,
         "priors": old.class_prior_,
         "clips.actions": old._actions,
         "clips.weights": np.ones(n_clips),

@@ -23,6 +23,7 @@ _ESTIMATORS = (
     "skaction.PatchFeatures",
     "skaction.PoseletActivations",
     "skaction.PoseletBank",
+    "skaction.features.TextureFeatures",
     "skaction.timeline.Segmenter",
 )
 _PUBLIC_NAMES = {name.rpartition(".")[2]: name for name in (*_ESTIMATORS, _SKELETON)}

@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-import numpy as np
+from skaction.io._resample import SourceFrame
 
 # A frame is doubted if it comes this many seconds, and this many usual gaps, after the last.
 _LONG_GAP, _MANY_GAPS = 1.0, 4.0
@@ -13,7 +13,7 @@ _LONGEST_BRIDGE = 10.0  # Seconds between the frames of the slowest stream.
 class Arrival(NamedTuple):
     """A frame whose time is settled."""
 
-    frame: np.ndarray
+    frame: SourceFrame
     timestamp: float
     starts_afresh: bool = False
 
@@ -31,7 +31,7 @@ class StreamClock:
         self._ahead: Arrival | None = None
         self._behind: float | None = None
 
-    def settle(self, frame: np.ndarray, timestamp: float) -> list[Arrival]:
+    def settle(self, frame: SourceFrame, timestamp: float) -> list[Arrival]:
         """Take a frame, and return those whose time is now known."""
         if not math.isfinite(timestamp):
             raise ValueError(f"A timestamp must be a finite number of seconds, got {timestamp}.")
@@ -58,7 +58,7 @@ class StreamClock:
         is_pause = jumped.timestamp - before > self._longest_gap(after - jumped.timestamp)
         return jumped._replace(starts_afresh=is_pause)
 
-    def _go_back(self, frame: np.ndarray, timestamp: float, last: float) -> list[Arrival]:
+    def _go_back(self, frame: SourceFrame, timestamp: float, last: float) -> list[Arrival]:
         if self._behind is not None and self._behind < timestamp < last:
             return self._accept(Arrival(frame, timestamp, starts_afresh=True))
         self._behind = timestamp

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_matrix
 
+from skaction.motion._appearance import MeanAppearance
 from skaction.timeline._alarms import AlarmFilter
 from skaction.timeline._hmm import Viterbi, build_chain
 from skaction.timeline._interval import Interval
@@ -55,6 +56,7 @@ class Decoder:
         self._pending: deque[Moment] = deque()
         self._action, self._since = self._idle, 0.0
         self._summary = np.zeros(0, np.float32)
+        self._appearance = MeanAppearance()
 
     def is_moving(self, moment: Moment) -> bool:
         """Tell whether a moment has enough motion for an action."""
@@ -83,8 +85,10 @@ class Decoder:
                 found += self._close(moment.start)
                 self._action, self._since = action, moment.start
                 self._summary = np.zeros(moment.summary.shape[1], np.float32)
+                self._appearance = MeanAppearance()
             if action != self._idle:
                 self._summary[moment.summary.indices] += moment.summary.data
+                self._appearance.add(moment.appearance)
         return found
 
     def _close(self, stop: float) -> list[Detection]:
@@ -96,6 +100,6 @@ class Decoder:
         if alarm_filter is not None and not alarm_filter.admits(summary, action):
             return []
         label = self._observer.classes.tolist()[action]
-        score = float(self._observer.judge(summary)[action])
+        score = float(self._observer.judge(summary, self._appearance.mean())[action])
         interval = Interval(self._video, float(self._since), float(stop), label, score)
         return [Detection(interval, summary, action)]

@@ -15,6 +15,7 @@ from skaction._parallel import in_batches, progress
 from skaction.io import Clip, DamagedVideoError
 from skaction.motion import MotionEnergyTransformer
 from skaction.motion._engine import Engine, Step
+from skaction.motion._field import Appearance
 from skaction.motion._model import VideoModel
 from skaction.motion._settings import Settings
 
@@ -33,6 +34,7 @@ class Moment(NamedTuple):
     probabilities: np.ndarray
     activity: float
     summary: csr_matrix  # (1, n): its sum over an interval is what that is judged by.
+    appearance: Appearance | None = None
 
 
 @dataclass
@@ -54,7 +56,9 @@ def _steps(
     """Yield each step with its start, and keep `watched` up to date, also after an error."""
     reader, engine = settings.read(clip), Engine(settings)
     try:
-        for number, step in enumerate(engine.run(progress(reader, verbose, "Frames"))):
+        for number, step in enumerate(
+            engine.run(reader, progress(reader.instants(), verbose, "Frames"))
+        ):
             yield moment_start(step, settings, reader.start, number == 0), step
     finally:
         if engine.n_frames:
@@ -69,7 +73,8 @@ class FrameObserver:
 
     def __init__(self, model: VideoModel) -> None:
         self.model, self.settings, self.classes = model, model.settings, model.classes
-        self.checksum = zlib.crc32(model.scorer.weights.tobytes())
+        self._appearance: Appearance | None = None
+        self.checksum = zlib.crc32(model.scorer.weights.cells.tobytes())
 
     def least_activity(self, actions: np.ndarray) -> float:
         """Return the activity below which none of these actions takes place."""
@@ -77,16 +82,19 @@ class FrameObserver:
         return _IDLE_SHARE * min(activities[activities > 0], default=0)
 
     def moment(self, start: float, step: Step) -> Moment:
+        """Judge the next step of a recording."""
+        self._appearance = self.model.look(step, self._appearance)
         counts = self.model.count(step)
-        return Moment(start, self.model.frame_probabilities(counts), step.activity, counts)
+        probabilities = self.model.frame_probabilities(counts, self._appearance)
+        return Moment(start, probabilities, step.activity, counts, self._appearance)
 
     def moments(self, clip: Clip, watched: Watched, verbose: int = 0) -> Iterator[Moment]:
         for start, step in _steps(self.settings, clip, watched, verbose):
             yield self.moment(start, step)
 
-    def judge(self, summary: csr_matrix) -> np.ndarray:
+    def judge(self, summary: csr_matrix, appearance: Appearance | None) -> np.ndarray:
         """Return the probabilities of an interval as a whole, as `predict_proba` would."""
-        return self.model.scorer.probabilities(self.model.scorer.evidence(summary))[0]
+        return self.model.clip_probabilities(summary, appearance)
 
 
 class WindowObserver:
@@ -94,7 +102,7 @@ class WindowObserver:
 
     def __init__(self, classifier: BaseEstimator) -> None:
         self.classifier, self.classes = classifier, np.asarray(classifier.classes_)
-        self.settings = Settings.checked(MotionEnergyTransformer(context=()).get_params())
+        self.settings = MotionEnergyTransformer(context=(), appearance=None).analysis().settings
         self.checksum = zlib.crc32(repr(self.classes.tolist()).encode())
 
     def least_activity(self, actions: np.ndarray) -> float:
@@ -134,7 +142,7 @@ class WindowObserver:
             return softmax(scores)
         return (np.asarray(self.classifier.predict(clips))[:, None] == self.classes).astype(float)
 
-    def judge(self, summary: csr_matrix) -> np.ndarray:
+    def judge(self, summary: csr_matrix, appearance: Appearance | None) -> np.ndarray:
         """Return the mean probabilities of an interval's moments."""
         return summary.toarray()[0] / summary.sum()
 

@@ -2,12 +2,14 @@
 
 from functools import partial
 
+import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.utils import Bunch
 
 from skaction._parallel import single_blas_thread
 from skaction.io import FrameConverter, Resampler
+from skaction.io._resample import SourceFrame
 from skaction.io._validation import MIN_SIDE
 from skaction.motion._engine import Engine, Step
 from skaction.timeline._clock import StreamClock
@@ -92,7 +94,12 @@ class StreamRecognizer:
         return self._people.subjects() if self._people else {}
 
     def _reset(self) -> None:
-        self._convert = FrameConverter(self._settings.frame_size, self._box, min_side=MIN_SIDE)
+        self._convert = FrameConverter(
+            self._settings.frame_size,
+            self._box,
+            min_side=MIN_SIDE,
+            stretch=self._settings.stabilise,
+        )
         self._clock = StreamClock()
         self._start_afresh()
 
@@ -124,12 +131,14 @@ class StreamRecognizer:
         if self._people:
             return self._people.push(frame, timestamp)
         events = []
-        for arrival in self._clock.settle(self._convert(frame), float(timestamp)):
+        source = SourceFrame(frame.copy() if isinstance(frame, np.ndarray) else frame)
+        source.pixels(self._convert)  # A bad frame is refused before anything changes.
+        for arrival in self._clock.settle(source, float(timestamp)):
             if arrival.starts_afresh:
                 events += self._finish()
                 self._start_afresh()
-            for pixels in self._resampler.push(arrival.frame, arrival.timestamp):
-                events += self._decode(self._engine.push(pixels))
+            for instant in self._resampler.push_source(arrival.frame, arrival.timestamp):
+                events += self._decode(self._engine.push(instant, self._convert))
         return events
 
     def _decode(self, steps: list[Step]) -> list[Interval]:

@@ -133,16 +133,13 @@ def test_an_animated_webp_keeps_its_durations(tmp_path):
     assert bar_numbers(read_video(Clip(tmp_path / "a.webp", 0.5, 1.05))) == [1, 2]
 
 
-def test_a_gap_is_one_run_however_long():
-    dark, bright = np.zeros(1, np.uint8), np.full(1, 200, np.uint8)
-    by_runs, one_by_one = Resampler(25), Resampler(25)
-    for frame, timestamp in ((dark, 0.0), (bright, 3000.0)):
-        runs = by_runs.push_runs(frame, timestamp)
-        expanded = np.concatenate([pixels.repeat(repeats) for pixels, repeats in runs])
-        assert_array_equal(expanded, np.concatenate(list(one_by_one.push(frame, timestamp))))
-    assert len(runs) < 10
-    assert by_runs.count == one_by_one.count == 75_001
-    assert expanded[-6:].tolist() == [0, 40, 80, 120, 160, 200]
+def test_across_a_gap_a_frame_is_held_and_converted_once():
+    converted = []
+    resampler = Resampler(25, lambda level: converted.append(level) or np.full(1, level, np.uint8))
+    frames = np.concatenate([*resampler.push(0, 0.0), *resampler.push(200, 300.0)])
+    assert converted == [0, 200]
+    assert len(frames) == resampler.count == 7501
+    assert frames[-6:].tolist() == [0, 40, 80, 120, 160, 200]
 
 
 @pytest.fixture

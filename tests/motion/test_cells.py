@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from skaction.motion._cells import Forest, Grid, _grow_tree
 from skaction.motion._counts import Histograms, normalise, tally
-from skaction.motion._scorer import back_off
+from skaction.motion._weighing import back_off
 
 
 def test_a_tree_splits_its_widest_candidate_at_the_mean():

@@ -94,10 +94,15 @@ def test_the_papers_columns_are_named_and_signed():
 @pytest.mark.parametrize("measure", ["energy", "ratio"])
 def test_the_mirror_map_gives_the_measures_of_the_mirrored_clip(gestures, measure):
     transformer = MotionEnergyTransformer(
-        measure=measure, context=("space", "time", "shape", "position"), compact=False
+        measure=measure,
+        context=("space", "time", "shape", "position"),
+        compact=False,
+        stabilise=False,
     )
     settings, frames = transformer._settings(), gestures.data[1][:24, :, :, 1]
-    step, twin = (list(Engine(settings, True).run(f))[-1] for f in (frames, frames[:, :, ::-1]))
+    step, twin = (
+        list(Engine(settings, True).run(settings.read(f)))[-1] for f in (frames, frames[:, :, ::-1])
+    )
     y, x = np.divmod(twin.cells, 32)
     order = np.argsort(32 * y + 31 - x)
     assert len(order) > 20
@@ -121,9 +126,9 @@ def test_an_empty_scene_has_no_points(noise):
     assert field.points.shape == (0, 3)
 
 
-def test_a_picture_that_moves_as_a_whole_has_points():
+def test_without_stabilising_a_picture_that_moves_as_a_whole_has_points():
     t, _, x = np.indices((12, 96, 128))
-    assert len(field_of(0.5 + 0.1 * np.sin(np.pi / 2 * (x - t))).measures) > 100
+    assert len(field_of(0.5 + 0.1 * np.sin(np.pi / 2 * (x - t)), stabilise=False).measures) > 100
 
 
 @pytest.mark.parametrize("causal", [False, True])

@@ -1,0 +1,92 @@
+"""Decide which part of the picture to analyse: all of it, unless the action is small."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from skaction.motion import _points
+from skaction.motion._settings import Settings
+
+PixelBox = tuple[int, int, int, int]
+
+_SMALL_ACTION = 0.2  # Share of the height of a wide picture, below which a close-up is taken.
+_VIEW_PER_ACTION = 2.3  # A close-up's height, over the size of the action.
+_SOURCE_PER_WORKING_PIXEL = 1.5  # At least; finer detail is mostly that of the compression.
+_LEAST_ZOOM = 1.4
+_SLACK = 1.25  # By how much the action's size must change before the view does.
+_OFF_CENTRE = 0.15  # Share of a close-up by which the action may stray from its middle.
+_HALF_LIFE = 10.0  # Seconds, of the memory of the action's size.
+
+
+class Action(NamedTuple):
+    """Where something moves, in the source's pixels."""
+
+    y: float
+    x: float
+    size: float
+
+    @classmethod
+    def locate(cls, weights: np.ndarray, box: PixelBox) -> "Action":
+        """Sum up a map of motion that covers `box`."""
+        x0, y0, _, y1 = box
+        cell = (y1 - y0) / len(weights)
+        y, x, vertical, overall = _points.moments(weights)
+        horizontal = np.sqrt(2 * overall**2 - vertical**2)
+        cell_width = (box[2] - x0) / weights.shape[1]
+        # An even bar is sqrt(12) times as long as its spread. The filters add about a cell.
+        size = np.sqrt(12 * max(max(vertical, horizontal) ** 2 - 1, 0)) * cell
+        return cls(y0 + (y + 0.5) * cell, x0 + (x + 0.5) * cell_width, size)
+
+    def lies_in(self, box: PixelBox) -> bool:
+        return box[0] <= self.x <= box[2] and box[1] <= self.y <= box[3]
+
+
+class Viewfinder:
+    """Frames the action. It holds still as long as it can, because a change costs context.
+
+    Attributes
+    ----------
+    can_zoom : bool
+        Whether the picture has the detail for a close-up.
+    """
+
+    def __init__(self, settings: Settings, whole: PixelBox) -> None:
+        self._whole, self._decay = whole, 0.5 ** (settings.period / _HALF_LIFE)
+        self._width, self._height = whole[2] - whole[0], whole[3] - whole[1]
+        self._n_rows = max(settings.height // settings.cell_size, 1)
+        self._least_height = _SOURCE_PER_WORKING_PIXEL * settings.height
+        self.can_zoom = settings.zoom and self._height >= _LEAST_ZOOM * self._least_height
+        # A tall picture leaves few working pixels across, so it is zoomed sooner.
+        self._small = _SMALL_ACTION * self._height * max(self._height / self._width, 1)
+        self._size = 0.0
+
+    def remember(self, action: Action) -> None:
+        """Note the action's size, since a person is no smaller for moving only a hand."""
+        self._size = max(action.size, self._decay * self._size)
+
+    def frame(self, action: Action, current: PixelBox | None) -> PixelBox | None:
+        """Return the close-up for an action, which may be `current`, or `None` for the whole."""
+        size, slack = max(action.size, self._size), 1.0 if current is None else _SLACK
+        height = max(_VIEW_PER_ACTION * size, self._least_height)
+        if size > slack * self._small or height * _LEAST_ZOOM > slack * self._height:
+            return None
+        if current is not None and 1 / _SLACK < height / (current[3] - current[1]) < _SLACK:
+            return self._follow(action, current)
+        height = round(height)
+        width = min(round(4 / 3 * height), self._width)
+        return self._inside(action.x - width / 2, action.y - height / 2, width, height)
+
+    def _follow(self, action: Action, current: PixelBox) -> PixelBox:
+        x0, y0, x1, y1 = current
+        width, height = x1 - x0, y1 - y0
+        off_x, off_y = action.x - (x0 + x1) / 2, action.y - (y0 + y1) / 2
+        if abs(off_x) < _OFF_CENTRE * width and abs(off_y) < _OFF_CENTRE * height:
+            return current
+        cell = height / self._n_rows  # Whole cells, so that the recent past can be moved along.
+        left, top = x0 + cell * round(off_x / cell), y0 + cell * round(off_y / cell)
+        return self._inside(left, top, width, height)
+
+    def _inside(self, left: float, top: float, width: int, height: int) -> PixelBox:
+        x0, y0, x1, y1 = self._whole
+        left, top = round(min(max(left, x0), x1 - width)), round(min(max(top, y0), y1 - height))
+        return left, top, left + width, top + height
