@@ -1,9 +1,7 @@
 """Tell a stream's wrong timestamps from pauses and from a clock that was set."""
 
 import math
-from typing import NamedTuple
-
-from skaction.io._resample import SourceFrame
+from typing import Any, NamedTuple
 
 # A frame is doubted if it comes this many seconds, and this many usual gaps, after the last.
 _LONG_GAP, _MANY_GAPS = 1.0, 4.0
@@ -13,7 +11,7 @@ _LONGEST_BRIDGE = 10.0  # Seconds between the frames of the slowest stream.
 class Arrival(NamedTuple):
     """A frame whose time is settled."""
 
-    frame: SourceFrame
+    frame: Any  # In whatever form the caller keeps it.
     timestamp: float
     starts_afresh: bool = False
 
@@ -31,7 +29,7 @@ class StreamClock:
         self._ahead: Arrival | None = None
         self._behind: float | None = None
 
-    def settle(self, frame: SourceFrame, timestamp: float) -> list[Arrival]:
+    def settle(self, frame: Any, timestamp: float) -> list[Arrival]:
         """Take a frame, and return those whose time is now known."""
         if not math.isfinite(timestamp):
             raise ValueError(f"A timestamp must be a finite number of seconds, got {timestamp}.")
@@ -58,7 +56,7 @@ class StreamClock:
         is_pause = jumped.timestamp - before > self._longest_gap(after - jumped.timestamp)
         return jumped._replace(starts_afresh=is_pause)
 
-    def _go_back(self, frame: SourceFrame, timestamp: float, last: float) -> list[Arrival]:
+    def _go_back(self, frame: Any, timestamp: float, last: float) -> list[Arrival]:
         if self._behind is not None and self._behind < timestamp < last:
             return self._accept(Arrival(frame, timestamp, starts_afresh=True))
         self._behind = timestamp
