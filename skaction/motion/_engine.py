@@ -18,7 +18,7 @@ from skaction.motion._viewfinder import Action, PixelBox, Viewfinder
 
 MIN_FRAMES = 3
 _LONGEST_FADE = 2.2  # Working frames. Across a longer gap, what has changed is moved instead.
-_STEPS_BEFORE_ZOOM = 2  # A movement begins small, and noise lasts one step.
+_PATIENCE = 2.0  # Seconds for which a close-up waits for motion, and a false lead is not repeated.
 
 
 class _ColourLens:
@@ -97,7 +97,7 @@ class Engine:
         self._delay = 1 if settings.causal else RADIUS
         self._recent: deque[Instant] = deque(maxlen=N_TAPS)
         self._close_up: _View | None = None
-        self._n_small_steps = 0
+        self._last_motion = self._last_lead = -np.inf  # Seconds; of the close-up.
 
     def push(self, instant: Instant, converter: FrameConverter) -> list[Step]:
         """Take the next frame, and return the step that it completes.
@@ -164,17 +164,23 @@ class Engine:
 
     def _choose_view(self, whole: Motion, numbers: np.ndarray, anchor: int) -> tuple[_View, Motion]:
         """Return the whole picture or a close-up, with the motion in it."""
-        action = Action.locate(whole.weights, self._whole.box) if whole.activity else None
-        if self._close_up is not None:
-            return self._keep_framing(action, whole, numbers, anchor)
-        box = None if action is None else self._viewfinder.frame(action, None)
-        self._n_small_steps = 0 if box is None else self._n_small_steps + 1
-        if box is not None and self._n_small_steps >= _STEPS_BEFORE_ZOOM:
+        action = Action.locate(whole, self._whole.box)
+        now = self.n_frames / self.settings.fps
+        if self._close_up is not None and now - self._last_motion > _PATIENCE:
+            self._leave_close_up()
+        if self._close_up is None:
+            if action is None or (action.is_faint and now - self._last_lead < 2 * _PATIENCE):
+                return self._whole, whole
+            if (box := self._viewfinder.frame(action, None)) is None:
+                self._viewfinder.remember(action)
+                return self._whole, whole
             self._aim(box)
-            return self._keep_framing(action, whole, numbers, anchor)
-        if action is not None and box is None:
-            self._viewfinder.remember(action)
-        return self._whole, whole
+            self._last_motion = self._last_lead = now
+        return self._keep_framing(action, whole, numbers, anchor)
+
+    def _leave_close_up(self) -> None:
+        self._close_up = None
+        self._whole.describer = PointDescriber(self.settings, self._whole.meter.grid)
 
     def _keep_framing(
         self, action: Action | None, whole: Motion, numbers: np.ndarray, anchor: int
@@ -183,18 +189,18 @@ class Engine:
         assert self._close_up is not None
         current = self._close_up.box
         motion = self._close_up.meter.measure(numbers, anchor)
-        height = current[3] - current[1]
-        if motion.activity and (
-            action is None or (action.lies_in(current) and action.size < height)
-        ):
-            action = Action.locate(motion.weights, current)  # The close-up sees it better.
+        if motion.activity:
+            self._last_motion, self._last_lead = self.n_frames / self.settings.fps, -np.inf
+            if action is None or action.is_faint or action.fits(current):
+                action = Action.locate(motion, current)  # The close-up sees it better.
         if action is None:
             return self._close_up, motion
         self._viewfinder.remember(action)
         box = self._viewfinder.frame(action, current)
+        if box is None and action.is_faint:
+            return self._close_up, motion
         if box is None:
-            self._close_up, self._n_small_steps = None, 0
-            self._whole.describer = PointDescriber(self.settings, self._whole.meter.grid)
+            self._leave_close_up()
             return self._whole, whole
         if box != current:
             motion = self._aim(box).meter.measure(numbers, anchor)

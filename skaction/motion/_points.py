@@ -8,6 +8,7 @@ from skaction.motion._triads import FLOOR, MOVING, opponent
 
 # Energies are in squared grey levels.
 _FAINTEST = 0.5  # Of a moving cell.
+_FAINTEST_HINT = 0.03  # Of someone far away, who covers a fraction of a cell.
 _STILL, _NOISE_PEAK = 1.0, 8.0  # A frame is still if it peaks below this + that x its noise.
 _SHARE_OF_PEAK = np.float32(0.1)  # Keeps the normalisation from amplifying faint motion.
 _USUAL_RESIDUE = np.float32(0.1)
@@ -112,6 +113,17 @@ def find_motion(
         return np.zeros_like(totals[0]), 0.0
     threshold = max(min(max(4 * background, 0.01 * peak), 0.25 * peak), _FAINTEST)
     return np.sqrt(totals[0]) * (totals[0] > threshold), peak
+
+
+def find_hint(energies: np.ndarray) -> np.ndarray | None:
+    """Return weights around the strongest trace of directed motion, however faint, if any."""
+    total, undirected = total_motion(energies)
+    directed, quarter = total - undirected, len(total) // 4
+    strongest = directed.argmax()
+    peak, noise = directed[strongest], np.partition(total, quarter)[quarter]
+    if peak < _FAINTEST_HINT + _NOISE_PEAK * noise or peak < undirected[strongest]:
+        return None
+    return np.sqrt(directed * (directed > 0.2 * peak))
 
 
 @kernel

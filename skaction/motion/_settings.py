@@ -13,7 +13,6 @@ from skaction.io._validation import MIN_SIDE
 from skaction.motion._filters import MAX_LEVELS
 
 CONTEXTS = ("space", "time", "shape", "position", "scale")
-DEFAULT_CONTEXT = ("space", "time", "shape", "position")
 MEASURES = ("energy", "bounded", "ratio")
 _MAX_ASPECT = 8
 

@@ -26,7 +26,7 @@ from skaction.motion._analysis import Analysis
 from skaction.motion._context import make_layout
 from skaction.motion._field import MotionField
 from skaction.motion._packed import Spool
-from skaction.motion._settings import DEFAULT_CONTEXT, Settings
+from skaction.motion._settings import CONTEXTS, Settings
 
 _N_FEATURE_CLIPS = 32  # Features that learn do so from a frame of this many clips.
 _MANY_FILES = 48  # Fewer do not repay the seconds that worker processes take to start.
@@ -73,9 +73,9 @@ class MotionEnergyTransformer(SampleTransformerMixin, Storable):
         "energy" is the difference and the sum of the roots of R and L, as shares of all motion
         energy at that place. "bounded" is ``(R - L) / (R + L + S)``, and "ratio" the paper's
         ``(R - L) / S``.
-    context : tuple of str, default=("space", "time", "shape", "position")
+    context : tuple of str, default=("space", "time", "shape", "position", "scale")
         What describes a point beside its own measures: its neighbours in space, its recent past,
-        the static energies around it, and its position within the motion. "scale" also fits the
+        the static energies around it, and its position within the motion. "scale" fits the
         neighbourhood to the size of the motion and blends adjacent levels.
     cell_size : {1, 2, 4, 8}, default=4
         Energies are averaged over squares of this many working pixels a side.
@@ -135,7 +135,7 @@ class MotionEnergyTransformer(SampleTransformerMixin, Storable):
         fps: float = 25,
         n_levels: int = 3,
         measure: str = "energy",
-        context: tuple[str, ...] = DEFAULT_CONTEXT,
+        context: tuple[str, ...] = CONTEXTS,
         cell_size: int = 4,
         step: int = 3,
         moving_only: bool = True,

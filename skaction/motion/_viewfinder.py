@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from skaction.motion import _points
+from skaction.motion._meter import Motion
 from skaction.motion._settings import Settings
 
 PixelBox = tuple[int, int, int, int]
@@ -13,9 +14,18 @@ _SMALL_ACTION = 0.2  # Share of the height of a wide picture, below which a clos
 _VIEW_PER_ACTION = 2.3  # A close-up's height, over the size of the action.
 _SOURCE_PER_WORKING_PIXEL = 1.5  # At least; finer detail is mostly that of the compression.
 _LEAST_ZOOM = 1.4
+_CLEAR_ACTIVITY = 5.0
+_STRAY = 0.02  # Share of the motion on each side that does not count towards the size.
 _SLACK = 1.25  # By how much the action's size must change before the view does.
 _OFF_CENTRE = 0.15  # Share of a close-up by which the action may stray from its middle.
 _HALF_LIFE = 10.0  # Seconds, of the memory of the action's size.
+
+
+def _span(profile: np.ndarray) -> np.ndarray:
+    """Return where nearly all of a profile's weight begins and ends, as shares of its length."""
+    cumulative = np.append(0, profile.cumsum())
+    ends = np.array([_STRAY, 1 - _STRAY]) * cumulative[-1]
+    return np.interp(ends, cumulative, np.arange(len(cumulative))) / len(profile)
 
 
 class Action(NamedTuple):
@@ -24,21 +34,25 @@ class Action(NamedTuple):
     y: float
     x: float
     size: float
+    is_faint: bool = False  # If so it may be noise, and says nothing sure of the size.
 
     @classmethod
-    def locate(cls, weights: np.ndarray, box: PixelBox) -> "Action":
-        """Sum up a map of motion that covers `box`."""
-        x0, y0, _, y1 = box
-        cell = (y1 - y0) / len(weights)
-        y, x, vertical, overall = _points.moments(weights)
-        horizontal = np.sqrt(2 * overall**2 - vertical**2)
-        cell_width = (box[2] - x0) / weights.shape[1]
-        # An even bar is sqrt(12) times as long as its spread. The filters add about a cell.
-        size = np.sqrt(12 * max(max(vertical, horizontal) ** 2 - 1, 0)) * cell
-        return cls(y0 + (y + 0.5) * cell, x0 + (x + 0.5) * cell_width, size)
+    def locate(cls, motion: Motion, box: PixelBox) -> "Action | None":
+        """Sum up the motion in a view of `box`."""
+        is_faint = motion.activity < _CLEAR_ACTIVITY
+        weights = _points.find_hint(motion.energies) if is_faint else motion.weights
+        if weights is None:
+            return None
+        weights = weights.reshape(motion.weights.shape)
+        x0, y0, x1, y1 = box
+        top, bottom = y0 + (y1 - y0) * _span(weights.sum(axis=1))
+        left, right = x0 + (x1 - x0) * _span(weights.sum(axis=0))
+        size = max(bottom - top, right - left) - (y1 - y0) / len(weights)  # The filters add a cell.
+        return cls((top + bottom) / 2, (left + right) / 2, size, is_faint)
 
-    def lies_in(self, box: PixelBox) -> bool:
-        return box[0] <= self.x <= box[2] and box[1] <= self.y <= box[3]
+    def fits(self, box: PixelBox) -> bool:
+        x0, y0, x1, y1 = box
+        return x0 <= self.x <= x1 and y0 <= self.y <= y1 and self.size < y1 - y0
 
 
 class Viewfinder:
@@ -62,7 +76,8 @@ class Viewfinder:
 
     def remember(self, action: Action) -> None:
         """Note the action's size, since a person is no smaller for moving only a hand."""
-        self._size = max(action.size, self._decay * self._size)
+        if not action.is_faint:
+            self._size = max(action.size, self._decay * self._size)
 
     def frame(self, action: Action, current: PixelBox | None) -> PixelBox | None:
         """Return the close-up for an action, which may be `current`, or `None` for the whole."""
