@@ -16,10 +16,17 @@ import protocols
 from scipy.optimize import linear_sum_assignment
 from sklearn.pipeline import make_pipeline
 
-from skaction import Clip, HistogramBayesClassifier, MotionEnergyTransformer
-from skaction.datasets import make_walking
+from skaction import (
+    Clip,
+    HistogramBayesClassifier,
+    LatentPoseClassifier,
+    MotionEnergyTransformer,
+    Person,
+    PoseletBank,
+)
+from skaction.datasets import make_crossing, make_walking
 from skaction.io import FrameReader, read_video
-from skaction.people import PersonDetector, Track, track_people
+from skaction.people import PersonDetector, Track, find_people, track_people
 from skaction.timeline import segment
 
 STREETS = ("TUD-Campus.mp4", "TUD-Stadtmitte.mp4", "PETS09-S2L1.mp4")
@@ -52,7 +59,7 @@ def idf1(truth: dict[float, np.ndarray], tracks: list[Track]) -> float:
     Each person is paired with one track for the whole video. A box that fits only someone who is
     not scored is left out.
     """
-    n_people = 1 + max(people[:, 0].max() for people in truth.values())
+    n_people = 1 + int(max(people[:, 0].max() for people in truth.values()))
     together, n_boxes = np.zeros((n_people, len(tracks))), 0
     for seconds, people in truth.items():
         present = [i for i, t in enumerate(tracks) if t.start - 1e-3 <= seconds <= t.stop + 1e-3]
@@ -60,7 +67,7 @@ def idf1(truth: dict[float, np.ndarray], tracks: list[Track]) -> float:
         fits, is_scored = overlaps(people[:, 2:], boxes) >= 0.5, people[:, 1] == 1
         is_left_out = fits[~is_scored].any(axis=0) & ~fits[is_scored].any(axis=0)
         n_boxes += is_scored.sum() + len(present) - is_left_out.sum()
-        together[np.ix_(people[is_scored, 0], present)] += fits[is_scored]
+        together[np.ix_(people[is_scored, 0].astype(int), present)] += fits[is_scored]
     return 200 * together[linear_sum_assignment(together, maximize=True)].sum() / n_boxes
 
 
@@ -219,7 +226,68 @@ def side_by_side() -> None:
         print(f"{name}: {100 * np.mean(outcomes):.1f}% of {len(outcomes)}")
 
 
-SECTIONS = (motion, detector, opponents, side_by_side)
+def crossing() -> None:
+    """Synthetic people pass each other, before a model of other people walking alone."""
+    walking = make_walking(random_state=0)
+    model = video_model(walking.data, walking.target)
+    for actions in (("right", "left"), ("right", "left", "right", "left")):
+        scores, is_right = [], []
+        for seed in range(100, 120):
+            scene = make_crossing(actions, random_state=seed)
+            tracks = track_people(scene.video)
+            intervals = segment(model, scene.video, people=tracks)
+            truth = {
+                seconds: np.array([[i, 1, *t.box_at(seconds)] for i, t in enumerate(scene.people)])
+                for seconds in scene.people[0].times
+            }
+            scores.append(idf1(truth, tracks))
+            for person, label in zip(scene.people, scene.target, strict=True):
+                found = [track for track in tracks if share_followed(person, track) > 0.7]
+                is_right.append(len(found) == 1 and longest_label(intervals, found[0]) == label)
+        print(
+            f"{len(actions)} people: IDF1 {np.mean(scores):.1f}; followed throughout and labelled "
+            f"right {100 * np.mean(is_right):.1f}% of {len(is_right)}"
+        )
+
+
+def share_followed(person: Track, track: Track) -> float:
+    """Return the share of a person's time in which a track's box overlaps theirs by 0.3."""
+    fits = overlaps(person.boxes, track.box_at(person.times)).diagonal() >= 0.3
+    return np.mean(fits & (person.times >= track.start) & (person.times <= track.stop))
+
+
+def photos(detector: Callable | None = None) -> None:
+    """Train and test on uncropped photos: whole, in the largest box found, and in the true box."""
+    data = protocols.load("stanford8_whole")
+    with open(protocols.data_folder() / "stanford8_whole/boxes.csv", newline="") as file:
+        true = np.array([row[1:] for row in list(csv.reader(file))[1:]], dtype=float)
+    found = find_people(data.paths, detector)
+    largest = [
+        people[0] if people else path for people, path in zip(found, data.paths, strict=True)
+    ]
+    hits = [
+        overlaps(box[None], np.reshape([person.box for person in people], (-1, 4)))[0] >= 0.5
+        for box, people in zip(true, found, strict=True)
+    ]
+    print(
+        f"labelled person found in {100 * np.mean([hit.any() for hit in hits]):.1f}%, "
+        f"as the largest in {100 * np.mean([hit[:1].any() for hit in hits]):.1f}%; "
+        f"nobody in {sum(not people for people in found)} of {len(found)} photos"
+    )
+    boxed = [Person(path, box) for path, box in zip(data.paths, true, strict=True)]
+    for name, X in (("whole photo", data.paths), ("find_people", largest), ("true box", boxed)):
+
+        def fit_predict(train: np.ndarray, test: np.ndarray, X: list = X) -> np.ndarray:
+            model = make_pipeline(PoseletBank(random_state=0), LatentPoseClassifier(random_state=0))
+            return model.fit([X[i] for i in train], data.y[train]).predict([X[i] for i in test])
+
+        print(
+            f"{name}: {protocols.score(data.y, data.protocols['split'], fit_predict):.1f}",
+            flush=True,
+        )
+
+
+SECTIONS = (motion, detector, opponents, side_by_side, crossing, photos)
 
 if __name__ == "__main__":
     by_name = {section.__name__: section for section in SECTIONS}

@@ -1,6 +1,7 @@
 """Synthetic data, and loaders that turn users' files into `X`, `y` and `groups`."""
 
 from skaction.datasets._coco import load_coco
+from skaction.datasets._crossing import make_crossing
 from skaction.datasets._folder import load_folder
 from skaction.datasets._lsp import load_lsp
 from skaction.datasets._synthetic import make_gestures, make_recording, make_stills, make_walking
@@ -21,6 +22,7 @@ __all__ = [
     "load_tracks",
     "load_voc",
     "load_yolo_pose",
+    "make_crossing",
     "make_gestures",
     "make_recording",
     "make_stills",

@@ -16,8 +16,8 @@ from skaction.datasets._scene import Sensor, draw_scene
 from skaction.io._atomic import atomic_write
 from skaction.timeline import Interval
 
-_FPS = 25
-_HEADINGS = {"come": 0.0, "go": np.pi, "left": -np.pi / 2, "right": np.pi / 2}
+FPS = 25
+HEADINGS = {"come": 0.0, "go": np.pi, "left": -np.pi / 2, "right": np.pi / 2}
 _MAX_ARRAY_BYTES = 2**32
 
 Seed = int | np.random.RandomState | None
@@ -74,21 +74,16 @@ def make_walking(
         swing = rng.uniform(0.2, 0.5)
 
         def perform(action: str, rng: np.random.Generator) -> np.ndarray:
-            seconds = (np.arange(40) - 20) / _FPS
-            heading = _HEADINGS[action] + rng.normal(0, 0.08)
-            step = 0.66 * body.reach**0.5 * rng.uniform(0.94, 1.06)
-            cadence = 1.85 * body.tempo * rng.uniform(0.94, 1.06)
-            poses = _movements.gait(np.pi * (cadence * seconds + 2 * rng.random()), step, swing)
-            velocity = (
-                step * cadence * body.height * np.array([np.sin(heading), 0, np.cos(heading)])
-            )
+            seconds = (np.arange(40) - 20) / FPS
+            heading = HEADINGS[action] + rng.normal(0, 0.08)
+            poses, velocity = walk(body, rng, seconds, heading, swing)
             path = rng.uniform(-0.4, 0.4, 3) * [1, 0, 1] + np.outer(seconds, velocity)
             strokes = outline(body, place_joints(body, poses, heading, path), camera)
             return np.stack(list(sensor.film(rng, scene, strokes)))
 
         return perform
 
-    _check_actions(actions, tuple(_HEADINGS))
+    check_actions(actions, tuple(HEADINGS))
     return _collect(person, n_people, n_repeats, actions, size, noise, random_state)
 
 
@@ -143,14 +138,14 @@ def make_gestures(
 
         def perform(action: str, rng: np.random.Generator) -> np.ndarray:
             movement = _movements.gesture(action, body, rng)
-            seconds = np.arange(round(movement.duration * _FPS) + 1) / _FPS
+            seconds = np.arange(round(movement.duration * FPS) + 1) / FPS
             poses = _movements.resting(rng)(seconds) + movement.offsets(seconds)
             joints = place_joints(body, poses, *_stance(rng))
             return np.stack(list(sensor.film(rng, scene, outline(body, joints, camera))))
 
         return perform
 
-    _check_actions(actions, _movements.GESTURES)
+    check_actions(actions, _movements.GESTURES)
     return _collect(person, n_people, n_repeats, actions, size, noise, random_state)
 
 
@@ -217,7 +212,7 @@ def make_stills(
 
         return perform
 
-    _check_actions(actions, _movements.STILLS)
+    check_actions(actions, _movements.STILLS)
     stills = _collect(person, n_people, n_repeats, actions, size, noise, random_state)
     stills.joints = np.stack([joints for _, joints in stills.data])
     stills.data = [image for image, _ in stills.data]
@@ -280,14 +275,14 @@ def make_recording(
     >>> recording.video.shape, recording.intervals[0].label
     ((250, 96, 128, 3), 'circle')
     """
-    _check_actions(actions, _movements.GESTURES)
+    check_actions(actions, _movements.GESTURES)
     check_scalar(fps, "fps", Real, min_val=1)
     check_scalar(duration, "duration", Real, min_val=1 / fps)
     check_scalar(unknown, "unknown", Real, min_val=0, max_val=1)
     if not 0 <= pause[0] <= pause[1]:
         raise ValueError(f"pause must be (shortest, longest) in seconds, got {pause!r}.")
     times = np.arange(round(duration * fps)) / fps
-    rng, sensor = _start(size, noise, random_state)
+    rng, sensor = start_generator(size, noise, random_state)
     n_bytes = 3 * len(times) * size[0] * size[1]
     if path is None and not lazy and n_bytes > _MAX_ARRAY_BYTES:
         raise ValueError(
@@ -334,12 +329,24 @@ def make_recording(
     return recording
 
 
-def _check_actions(actions: Sequence[str], known: Sequence[str]) -> None:
+def check_actions(actions: Sequence[str], known: Sequence[str]) -> None:
     if isinstance(actions, str) or len(actions) == 0 or not set(actions) <= set(known):
         raise ValueError(f"actions must be a list of names among {known}, got {actions!r}.")
 
 
-def _start(size: Size, noise: float, random_state: Seed) -> tuple[np.random.Generator, Sensor]:
+def walk(
+    body: Body, rng: np.random.Generator, seconds: np.ndarray, heading: float, swing: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Draw one walk: the poses at some times, and the velocity in metres a second."""
+    step = 0.66 * body.reach**0.5 * rng.uniform(0.94, 1.06)
+    cadence = 1.85 * body.tempo * rng.uniform(0.94, 1.06)
+    poses = _movements.gait(np.pi * (cadence * seconds + 2 * rng.random()), step, swing)
+    return poses, step * cadence * body.height * np.array([np.sin(heading), 0, np.cos(heading)])
+
+
+def start_generator(
+    size: Size, noise: float, random_state: Seed
+) -> tuple[np.random.Generator, Sensor]:
     """Check the parameters that all generators share, and set up their randomness."""
     if np.shape(size) != (2,):
         raise ValueError(f"size must be (width, height), got {size!r}.")
@@ -363,7 +370,7 @@ def _collect(
     """Have each person perform each action; `person` sets one up and returns the performer."""
     check_scalar(n_people, "n_people", Integral, min_val=1)
     check_scalar(n_repeats, "n_repeats", Integral, min_val=1)
-    root, sensor = _start(size, noise, random_state)
+    root, sensor = start_generator(size, noise, random_state)
     target = list(actions) * n_repeats
     data: list[Any] = []
     for rng in root.spawn(n_people):

@@ -20,6 +20,7 @@ _SIZE_JITTER = 0.15  # Of the logarithm of a length.
 _LOOK_WEIGHT = 20.0
 _MOST_COST = 10.0
 _SAME_PLACE = 0.4  # Overlap with the last box that makes up for any surprise.
+_ALIKE, _DART = 0.15, 1.5  # So does looking this much the same, within this many box sizes.
 _PATIENCE = 0.25  # Seconds for which a trail waits for its next box.
 _SIZE_MEMORY, _LOOK_MEMORY = 0.5, 2.0  # Seconds.
 _HIDDEN = 0.3  # A box that shares more of its area with another says little of its looks.
@@ -153,7 +154,7 @@ class Linker:
             for row, index in zip(*linear_sum_assignment(costs), strict=True)
             if costs[row, index] < _MOST_COST
         }
-        owners |= self._swerving(boxes, owners)
+        owners |= self._swerving(boxes, looks, owners)
         self._time = seconds
         for index, observation in enumerate(zip(boxes, looks, weights, strict=True)):
             if index in owners:
@@ -171,13 +172,19 @@ class Linker:
         for trail in self.closed + self.open:
             trail.forget(before)
 
-    def _swerving(self, boxes: np.ndarray, owners: dict[int, Trail]) -> dict[int, Trail]:
-        """Find the owners of boxes that are left over because someone turned, stopped or fell."""
+    def _swerving(
+        self, boxes: np.ndarray, looks: np.ndarray, owners: dict[int, Trail]
+    ) -> dict[int, Trail]:
+        """Find the owners of boxes that are left over because someone darted, turned or fell."""
         found: dict[int, Trail] = {}
         for trail in self.open:
-            if trail.stop == self._time and trail not in owners.values() and len(boxes):
-                shares = overlaps(trail.rows(1)[:, 1:], boxes)[0]
-                best = int(shares.argmax())
-                if shares[best] > _SAME_PLACE and best not in owners:
-                    found.setdefault(best, trail)
+            if trail.stop != self._time or trail in owners.values() or len(boxes) == 0:
+                continue
+            last = trail.rows(1)[:, 1:]
+            steps = np.abs((centres(boxes) - centres(last)) / sizes(last)).max(axis=1)
+            best = int(steps.argmin())
+            is_alike = look_distances(trail.look[None], looks[[best]]).item() < _ALIKE
+            is_there = overlaps(last, boxes[[best]]).item() > _SAME_PLACE
+            if best not in owners and (is_there or (is_alike and steps[best] < _DART)):
+                found.setdefault(best, trail)
         return found

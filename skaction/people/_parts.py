@@ -9,18 +9,22 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.ndimage import maximum_filter1d, minimum_filter1d
 
-from skaction.people._boxes import areas, centres, enclosing, sizes
+from skaction.people._boxes import areas, centres, enclosing, shared_areas, sizes
 from skaction.people._joining import Path
 
 # In lengths, the longer side of a box.
 _REACH = 3.0  # No limb sweeps over more.
 _TRAVEL = 0.9  # A figure that keeps its height and gets this far has gone somewhere.
 _NEAR = 0.6  # Between the parts of one person.
-_STRIDES = 1.5  # In widths: an upright figure that gets this far has gone somewhere.
-_UPRIGHT = 1.9, 5.0  # Height over width. What is thinner is the edge of someone who sways.
+_BODY = 3.5  # Across all of them, so that stray specks do not form a chain.
+# In widths: how far a figure walks, if it goes one way and if it roams.
+_STRIDE, _ROAMING = 0.7, 2.5
+_ONE_WAY = 0.93  # The correlation of place with time.
+_UPRIGHT = 1.6, 5.0  # Height over width. What is thinner is the edge of someone who sways.
 _STEADY = 1.3  # Of the greatest height over the least, but for a few boxes.
+_TALL, _MOSTLY = 0.7, 0.8  # Shares of a group's height, and of a time or an area.
 # Seconds.
-_A_WHILE, _LONG = 0.8, 2.0
+_A_WHILE, _LONG = 0.8, 1.4
 _LONGEST_REST = 10.0
 _SWEEP = 2.0  # A box holds all that moves this long before and after.
 _LEAD = 0.5  # A limb has been moving for a while before it stands out.
@@ -29,8 +33,9 @@ _STEP = 0.1
 
 def _is_upright(path: Path) -> bool:
     """Tell whether a path has the shape of a person who stands, and has it for a while."""
-    width, height = np.median(sizes(path.boxes), axis=0)
-    return np.ptp(path.times) >= _A_WHILE and _UPRIGHT[0] < height / width < _UPRIGHT[1]
+    widths, heights = sizes(path.boxes).T
+    is_upright = _UPRIGHT[0] < np.median(heights / widths) < _UPRIGHT[1]
+    return is_upright and np.ptp(path.times) >= _A_WHILE
 
 
 def _keeps_height(path: Path) -> bool:
@@ -38,15 +43,23 @@ def _keeps_height(path: Path) -> bool:
     return np.ptp(path.times) >= _A_WHILE and greatest < _STEADY * least
 
 
-def _goes_somewhere(path: Path) -> bool:
-    width, height = np.quantile(sizes(path.boxes), 0.9, axis=0)
-    length = max(width, height)
-    if sizes(enclosing(path.boxes)).max() > _REACH * length:
+def _walks(path: Path) -> bool:
+    """Tell whether a figure goes one way for longer than a limb does, or roams far upright."""
+    width = np.quantile(sizes(path.boxes)[:, 0], 0.9)
+    across = centres(path.boxes)[:, 0]
+    if _is_upright(path) and np.ptp(across) > _ROAMING * width:
         return True
+    if np.ptp(path.times) < _LONG or np.ptp(across) < _STRIDE * width:
+        return False
+    return abs(np.corrcoef(path.times, across)[0, 1]) > _ONE_WAY
+
+
+def _goes_far(path: Path) -> bool:
+    length = np.quantile(sizes(path.boxes).max(axis=1), 0.9)
     travel = np.linalg.norm(centres(path.boxes[-1]) - centres(path.boxes[0]))
-    if _is_upright(path) and travel > _STRIDES * width:
+    if _keeps_height(path) and travel > _TRAVEL * length:
         return True
-    return _keeps_height(path) and travel > _TRAVEL * length
+    return sizes(enclosing(path.boxes)).max() > _REACH * length
 
 
 @dataclass(eq=False)
@@ -67,7 +80,7 @@ class _Group:
     def can_take(self, other: "_Group") -> bool:
         extents, reach = np.array([self.extent, other.extent]), max(self.reach, other.reach)
         gap = (extents[:, :2].max(axis=0) - extents[:, 2:].min(axis=0)).max()
-        return gap <= _NEAR * reach
+        return gap <= _NEAR * reach and sizes(enclosing(extents)).max() <= _BODY * reach
 
     def take(self, other: "_Group") -> None:
         self.paths += other.paths
@@ -112,18 +125,29 @@ def _merge(groups: list[_Group]) -> list[_Group]:
 
 
 def _whole_people(group: _Group) -> list[Path]:
-    """Return the group's paths that are whole people, or none if it is the parts of one."""
-    upright = [path for path in group.paths if _is_upright(path)]
-    heights = np.array([np.median(sizes(path.boxes)[:, 1]) for path in upright])
-    shares = heights / sizes(group.extent)[1]
-    seconds = np.array([np.ptp(path.times) for path in upright])
-    duration = group.stop - group.start
-    # One figure fills the group's height most of the time, or two tall ones often stand in it.
-    is_loner = seconds[shares > 0.75].sum() > 0.8 * duration
-    is_crowd = seconds[(shares > 0.4) & (seconds > _LONG)].sum() > 1.3 * duration
-    if is_loner or is_crowd:
-        return [path for path, share in zip(upright, shares, strict=True) if share > 0.4]
-    return []
+    """Return the paths that fill a group's height most of the time, and so are no limbs."""
+    least_height = _TALL * sizes(group.extent)[1]
+    tall = [
+        path
+        for path in group.paths
+        if _is_upright(path) and np.median(sizes(path.boxes)[:, 1]) > least_height
+    ]
+    seconds = sum(np.ptp(path.times) for path in tall)
+    return tall if seconds > _MOSTLY * (group.stop - group.start) else []
+
+
+def _without_parts(paths: list[Path], wholes: list[Path]) -> list[Path]:
+    """Leave out the paths that lie within one of `wholes` all the time."""
+    spans = np.reshape([whole.times[[0, -1]] for whole in wholes], (-1, 2))
+    extents = np.reshape([enclosing(whole.boxes) for whole in wholes], (-1, 4))
+    kept = []
+    for path in paths:
+        extent = enclosing(path.boxes)
+        is_during = (spans[:, 0] - _LEAD <= path.times[0]) & (path.times[-1] <= spans[:, 1] + _LEAD)
+        is_within = shared_areas(extent[None], extents)[0] > _MOSTLY * areas(extent)
+        if not (is_during & is_within & (areas(extents) > areas(extent))).any():
+            kept.append(path)
+    return kept
 
 
 def gather_parts(paths: list[Path], watched: tuple[float, float], least_seen: float) -> list[Path]:
@@ -132,15 +156,18 @@ def gather_parts(paths: list[Path], watched: tuple[float, float], least_seen: fl
     `watched` is the video's first and last time. A person in one place must have been seen for
     `least_seen` seconds.
     """
-    people, groups = [], []
+    people, doubtful, in_place, groups = [], [], [], []
     for path in paths:
-        if _goes_somewhere(path):
+        if _walks(path):
             people.append(path)
+        elif _goes_far(path):
+            doubtful.append(path)
         else:
             groups.append(_Group.of(path))
     for group in _merge(groups):
         if wholes := _whole_people(group):
             people += wholes
         elif group.seconds_seen() >= least_seen:
-            people.append(group.as_path(watched))
-    return people
+            in_place.append(group.as_path(watched))
+    # A hand may seem to go somewhere, but it stays within its owner's reach.
+    return people + _without_parts(doubtful + in_place, wholes=in_place)
