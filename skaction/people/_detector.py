@@ -52,6 +52,8 @@ def check_detector(detector: Detector) -> Detector:
 def detect(detector: Detector, picture: np.ndarray, min_score: float) -> np.ndarray:
     """Return the boxes that a detector finds: checked, within the picture, and best first."""
     result = detector(picture)
+    if isinstance(detector, PersonDetector):
+        min_score = 0.0  # It has applied its own threshold.
     try:
         boxes, scores = (np.asarray(part, dtype=float) for part in result)
     except (TypeError, ValueError) as error:

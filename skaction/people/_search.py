@@ -47,7 +47,7 @@ def track_people(
     min_duration : float, default=0.5
         Shorter tracks, in seconds, are left out.
     min_score : float, default=0.3
-        The detector's boxes with a lower score are left out.
+        A callable's boxes with a lower score are left out. A `PersonDetector` has its `threshold`.
     verbose : int, default=0
         Whether to count the frames on a progress bar.
 
@@ -135,7 +135,7 @@ def find_people(
         A callable takes an RGB picture and returns boxes ``(x0, y0, x1, y1)`` in its pixels, and
         their scores. `None` is ``PersonDetector()``.
     min_score : float, default=0.3
-        The detector's boxes with a lower score are left out.
+        A callable's boxes with a lower score are left out. A `PersonDetector` has its `threshold`.
     n_jobs : int, default=None
         Number of threads, each of which calls the detector. `None` means 1 and -1 all cores.
     verbose : int, default=0

@@ -20,7 +20,7 @@ DETECTOR_RATE, MOTION_RATE = 5.0, 15.0
 _MOTION_PIXELS = 384 * 288
 _KNOWN_AFTER = 0.7  # Seconds for which a trail must have lasted to claim a share of a region.
 # Seconds: between the boxes of a track, and over which their centres and sizes are smoothed.
-_STEP, _CENTRE_SMOOTHING, _SIZE_SMOOTHING = 0.1, 0.2, 0.4
+_STEP, _CENTRE_SMOOTHING, _SIZE_SMOOTHING = 0.1, 0.1, 0.4
 
 
 def _smoothed(path: Path) -> tuple[np.ndarray, np.ndarray]:

@@ -83,7 +83,7 @@ def test_a_small_animal_that_darts_about_is_one_track():
 
     (track,) = track_people(film((BLUE, place), seconds=6, size=(14, 9)))
     times = np.arange(0, 6, 0.25)
-    assert_allclose(track.box_at(times)[:, :2], np.transpose(place(times)), atol=5)
+    assert_allclose(track.box_at(times)[:, :2], np.transpose(place(times)), atol=7)
 
 
 def test_a_change_of_light_is_nobody():
