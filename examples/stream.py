@@ -4,7 +4,7 @@
     python examples/stream.py --model gestures.skops --file session.mp4
     python examples/stream.py --model gestures.skops --camera 0      # needs OpenCV
 
-The model is a video Pipeline or a Segmenter, saved with `skaction.save_model`.
+The model is a TimelineClassifier, a video Pipeline or a Segmenter, saved with `save_model`.
 """
 
 import argparse
@@ -18,7 +18,7 @@ from sklearn.pipeline import make_pipeline
 from skaction import HistogramBayesClassifier, MotionEnergyTransformer, load_model
 from skaction.datasets import make_gestures, make_recording
 from skaction.io import FrameReader
-from skaction.timeline import Interval, StreamRecognizer
+from skaction.timeline import Interval, StreamRecognizer, TimelineClassifier
 
 Frames = Iterator[tuple[np.ndarray, float]]
 
@@ -76,6 +76,8 @@ def main() -> None:
         print("The synthetic stream shows:", ", ".join(i.label for i in recording.intervals))
         frames = zip(recording.video, recording.times, strict=True)
 
+    if isinstance(model, TimelineClassifier):
+        print(f"Each event comes up to {model.delay_:.1f} s after its end; see look_ahead.")
     recognizer = StreamRecognizer(model)
     with suppress(KeyboardInterrupt):
         for frame, timestamp in frames:

@@ -77,7 +77,8 @@ def _network() -> Any:
     return transformers.AutoModel.from_pretrained("facebook/dinov2-small").eval()
 
 
-def _class_tokens(images: list[np.ndarray]) -> np.ndarray:
+def class_tokens(images: list[np.ndarray]) -> np.ndarray:
+    """Return DINOv2-small's class token of each RGB picture."""
     import torch
 
     mean, deviation = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])
@@ -88,13 +89,13 @@ def _class_tokens(images: list[np.ndarray]) -> np.ndarray:
 
 def dinov2_probe(path: str, box: Any) -> np.ndarray:
     """DINOv2-small's class token of the person at 112 x 168."""
-    return _class_tokens([_read_person(path, box, 112, 168)])
+    return class_tokens([_read_person(path, box, 112, 168)])
 
 
 def dinov2_frames(path: str, box: Any) -> np.ndarray:
     """Mean and deviation of DINOv2-small's class token over six frames, 140 pixels high."""
     frames = _read_frames(path, "rgb24", 140)
-    tokens = _class_tokens([frames[int(i)] for i in np.linspace(0, len(frames) - 1, 6)])
+    tokens = class_tokens([frames[int(i)] for i in np.linspace(0, len(frames) - 1, 6)])
     return np.concatenate([tokens.mean(axis=0), tokens.std(axis=0)])[None]
 
 

@@ -1,6 +1,8 @@
 """Accuracy, delay and memory of `segment` and `StreamRecognizer`.
 
 python examples/benchmarks/timeline.py [joined] [kth] [stream] [memory]
+
+`study.py` has the benchmarks of `TimelineClassifier`.
 """
 
 import re

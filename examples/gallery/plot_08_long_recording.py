@@ -1,26 +1,25 @@
 """
-Coding a long recording
-=======================
+From a coded spreadsheet to a table of results
+==============================================
 
-Someone has coded the first two minutes of a recording in a spreadsheet. The model learns from
-those, codes the rest, and is scored against what really happened.
+Someone has coded the first two and a half minutes of a recording in a spreadsheet. The model
+learns from those, codes the rest, and is scored against what really happened.
 """
 
 import tempfile
 from pathlib import Path
 
 import matplotlib.pyplot as plt
-from sklearn.pipeline import make_pipeline
 
-from skaction import Clip, HistogramBayesClassifier, MotionEnergyTransformer
-from skaction.datasets import make_recording
+from skaction import Clip
+from skaction.datasets import load_timelines, make_recording
 from skaction.display import TimelineDisplay
 from skaction.timeline import (
-    Segmenter,
-    make_windows,
-    read_intervals,
+    TimelineClassifier,
     score_intervals,
     segment,
+    summarize_intervals,
+    uncertain_stretches,
     write_intervals,
 )
 
@@ -28,27 +27,32 @@ from skaction.timeline import (
 scratch = tempfile.TemporaryDirectory()
 folder = Path(scratch.name)
 recording = make_recording(240, unknown=0.2, path=folder / "lab.mp4", random_state=0)
-write_intervals([i for i in recording.intervals if i.start < 120], folder / "coded.csv")
+write_intervals([i for i in recording.intervals if i.start < 150], folder / "coded.csv")
 
 # %%
-# Time that the coder watched and left blank becomes the class "background".
+# ``coded`` is the time that was watched. What the coder left blank in it is learned as blank.
 
-coded = read_intervals(folder / "coded.csv")
-end = coded[-1].stop
-X, y, groups = make_windows(coded, coded=(0, end))
-model = make_pipeline(MotionEnergyTransformer(), HistogramBayesClassifier(random_state=0))
-segmenter = Segmenter(model.fit(X, y)).fit(coded)
+study = load_timelines(folder / "coded.csv", coded=(0, 150))
+model = TimelineClassifier().fit(study.data, study.target)
 
 # %%
-# Code the rest, as a table and as subtitles to play over the video.
+# Code the rest, count the bouts, and write a file to correct in ELAN.
 
-rest = Clip(folder / "lab.mp4", start=end)
-found = segment(segmenter, rest)
-write_intervals(found, folder / "found.csv")
-write_intervals(found, folder / "lab.vtt")
+rest = Clip(folder / "lab.mp4", start=150)
+found = segment(model, rest)
+for row in summarize_intervals(found, coded=(150, 240)):
+    print(
+        "{label}: {bouts} bouts, {total_duration:.1f} s, first after {latency:.1f} s".format(**row)
+    )
+write_intervals(found, folder / "lab.eaf")
 
-score = score_intervals(recording.intervals, found, coded=(end, 240))
+# %%
+# How well does it agree with a coder, and what should one check first?
+
+score = score_intervals(recording.intervals, found, coded=(150, 240))
 print(f"kappa {score.kappa:.2f}, event F1 {score.f1:.2f}, onsets {score.onset_error:.2f} s off")
-TimelineDisplay.from_estimator(segmenter, rest, recording.intervals)
+for _, start, stop, label, certainty in uncertain_stretches(model, rest, n=3):
+    print(f"Watch {start:.0f} to {stop:.0f} s: mostly {label}, {certainty:.0%} sure")
+TimelineDisplay.from_estimator(model, rest, recording.intervals)
 scratch.cleanup()
 plt.show()

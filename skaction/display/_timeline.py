@@ -1,24 +1,38 @@
 """Probability curves and intervals along a recording."""
 
 from collections.abc import Iterable
+from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
 
+from skaction._parallel import single_blas_thread
+from skaction._types import ClipLike
 from skaction.display._style import BLUE, GREY, LITERAL, ORANGE, make_axes
 from skaction.inspection import frame_probabilities
-from skaction.io._samples import source_path
+from skaction.io._samples import naming_file, source_path
+from skaction.io._validation import MIN_SIDE, check_clip
 from skaction.timeline import Interval, Segmenter, segment
+from skaction.timeline._coder import Coder, bouts_of, collect, located
+from skaction.timeline._coverage import in_order, is_point
 from skaction.timeline._interval import align_videos, by_video
+from skaction.timeline._observers import Watched
+from skaction.timeline._segment import make_coder
+
+_BAR = 0.14  # Its share of a lane's height.
+_GAP = 0.3  # Seconds. A shorter gap between two bouts could not be seen.
 
 
 class TimelineDisplay:
     """A lane for each class, with its probability, its intervals and the true ones.
 
+    Behaviours that overlap lie in different lanes. A point event is a diamond, and a dark line
+    parts two bouts that touch.
+
     Parameters
     ----------
     probabilities : ndarray of shape (T, n_classes)
-        From `skaction.inspection.frame_probabilities`. NaN is not drawn.
+        That each class holds, as from `skaction.inspection.frame_probabilities`. NaN is not drawn.
     times : ndarray of shape (T,)
         Their seconds.
     classes : ndarray of shape (n_classes,)
@@ -65,7 +79,9 @@ class TimelineDisplay:
             This display.
         """
         true = self.true_intervals or []
-        labels = list(dict.fromkeys(map(str, [*self.classes, *(i.label for i in true)])))
+        labels = list(
+            dict.fromkeys(map(str, [*self.classes, *(i.label for i in [*self.intervals, *true])]))
+        )
         size = (10, 1.3 + len(labels) * (0.55 if len(labels) < 10 else 0.4))
         self.figure_, ((ax,),) = make_axes(ax, 1, 1, size)
         self.ax_ = ax
@@ -76,10 +92,8 @@ class TimelineDisplay:
         bars = (self.intervals, 0.63, BLUE, "found"), (true, 0.79, ORANGE, "true")
         for intervals, offset, colour, name in bars:
             for lane, label in enumerate(labels):
-                if spans := [
-                    (i.start, i.stop - i.start) for i in intervals if str(i.label) == label
-                ]:
-                    ax.broken_barh(spans, (lane + offset, 0.14), color=colour, lw=0.3, label=name)
+                own = [interval for interval in intervals if str(interval.label) == label]
+                _draw_bouts(ax, own, lane + offset, colour, name)
         ax.set_yticks(np.arange(len(labels)) + 0.5, labels, **LITERAL)
         ax.set_yticks(np.arange(len(labels) + 1), minor=True)
         ax.grid(axis="y", which="minor", color="0.88")
@@ -88,7 +102,7 @@ class TimelineDisplay:
         ax.set(xlabel="seconds", ylim=(len(labels), 0))
         ax.spines[["left", "top", "right"]].set_visible(False)
         handles, names = ax.get_legend_handles_labels()
-        legend = dict(zip(names, handles, strict=True))
+        legend = {name: handles[names.index(name)] for name in names}
         place = {"loc": "lower right", "bbox_to_anchor": (1, 1), "borderaxespad": 0}
         ax.legend(legend.values(), legend, ncols=3, frameon=False, **place)
         return self
@@ -106,8 +120,8 @@ class TimelineDisplay:
 
         Parameters
         ----------
-        model : estimator or Segmenter
-            A fitted video Pipeline, or a `Segmenter` around one.
+        model : TimelineClassifier, Segmenter or estimator
+            A fitted one. A classifier of clips must be the video Pipeline.
         video : str, Path, ndarray or Clip
             The recording.
         true_intervals : list of Interval, default=None
@@ -120,17 +134,51 @@ class TimelineDisplay:
         TimelineDisplay
             The display, plotted.
         """
-        curves = frame_probabilities(model.model if isinstance(model, Segmenter) else model, video)
-        true = None
+        name, true = source_path(video), None
         if videos := {} if true_intervals is None else by_video(true_intervals, "true_intervals"):
-            name = source_path(video)
-            if (true := align_videos(videos, [name]).get(name)) is None:
+            true = align_videos(videos, [name]).get(name)
+            if true is None:
                 raise ValueError(f"true_intervals are of {list(videos)}, and not of {name!r}.")
-            true = [i for i in true if i.stop > curves.times[0] and i.start < curves.times[-1]]
+        coder = make_coder(model)
+        if coder.has_probabilities:
+            times, probabilities, intervals = _trace(coder, video)
+            classes = np.array(coder.labels)
+        else:
+            curves = frame_probabilities(
+                model.model if isinstance(model, Segmenter) else model, video
+            )
+            times, classes, intervals = curves.times, curves.classes, segment(model, video)
+            probabilities = np.where(curves.activity[:, None] > 0, curves.probabilities, np.nan)
+        if true is not None:
+            true = [i for i in true if i.stop >= times[0] and i.start <= times[-1]]
         return cls(
-            np.where(curves.activity[:, None] > 0, curves.probabilities, np.nan),
-            times=curves.times,
-            classes=curves.classes,
-            intervals=segment(model, video),
-            true_intervals=true,
+            probabilities, times=times, classes=classes, intervals=intervals, true_intervals=true
         ).plot(ax)
+
+
+def _trace(coder: Coder, video: ClipLike) -> tuple[np.ndarray, np.ndarray, list[Interval]]:
+    """Return the times, the smoothed probabilities and the intervals, from one pass."""
+    watched = Watched()
+    with naming_file(video), single_blas_thread():
+        clip = check_clip(video, MIN_SIDE)
+        verdicts = list(coder.verdicts(clip, watched))
+        found = coder.intervals(bouts_of(verdicts, watched))
+        intervals = collect(located(interval, clip) for interval in found)
+    edges = np.array([*(verdict.start for verdict in verdicts), watched.stop])
+    probabilities = np.array([verdict.probabilities for verdict in verdicts])
+    return (edges[:-1] + edges[1:]) / 2, probabilities, intervals
+
+
+def _draw_bouts(ax: Any, intervals: list[Interval], top: float, colour: str, name: str) -> None:
+    """Draw states as bars, with a dark line where one follows another, and points as diamonds."""
+    states = in_order(interval for interval in intervals if not is_point(interval))
+    if states:
+        spans = [(state.start, state.stop - state.start) for state in states]
+        ax.broken_barh(spans, (top, _BAR), color=colour, lw=0.3, label=name)
+    edges = [
+        later.start for earlier, later in pairwise(states) if later.start - earlier.stop < _GAP
+    ]
+    if edges:
+        ax.vlines(edges, top, top + _BAR, color="black", lw=1)
+    if points := [interval.start for interval in intervals if is_point(interval)]:
+        ax.plot(points, [top + _BAR / 2] * len(points), "D", color=colour, ms=4, label=name)

@@ -186,7 +186,10 @@ def _segmenter(old: Any) -> State:
     state = {
         "labels": old.labels_[:-1],
         "checksum": old._checksum,
+        "knows_stillness": False,
         "classes": script.classes,
+        "members": np.eye(len(old.labels_), len(old.labels_) - 1, dtype=bool),
+        "is_point": np.zeros(len(old.labels_) - 1, dtype=bool),
         "durations": script.durations,
         "stages": script.stages,
         "transitions": script.transitions,

@@ -25,6 +25,7 @@ _ESTIMATORS = (
     "skaction.PoseletBank",
     "skaction.features.TextureFeatures",
     "skaction.timeline.Segmenter",
+    "skaction.timeline.TimelineClassifier",
 )
 _PUBLIC_NAMES = {name.rpartition(".")[2]: name for name in (*_ESTIMATORS, _SKELETON)}
 # What scikit-learn or `_cache` leave on an estimator is no part of the model.

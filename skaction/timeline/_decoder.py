@@ -1,105 +1,201 @@
-"""From moments to intervals, for recordings and streams alike."""
+"""From evidence to bouts: the one decoder of every model, for recordings and streams alike."""
 
 from collections import deque
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_matrix
 
 from skaction.motion._appearance import MeanAppearance
-from skaction.timeline._alarms import AlarmFilter
-from skaction.timeline._hmm import Viterbi, build_chain
-from skaction.timeline._interval import Interval
-from skaction.timeline._observers import Moment, Observer
+from skaction.motion._field import Appearance
+from skaction.timeline._expectations import Expectations
+from skaction.timeline._hmm import Smoother, Viterbi, build_chain
+from skaction.timeline._observers import Moment
 
-# Log likelihoods per second: of an action while nothing moves, of idle time while something
-# does, and the weight and the cap of the classifier's log odds between actions.
-_PAUSE, _IGNORE, _ODDS, _MAX_ODDS = -20.0, -30.0, 4.0, 5.0
-_MAX_LAG = 10.0  # Seconds after which a step is settled, whatever may follow.
+_LONGEST_DISPUTE = 10.0  # Seconds after which the likeliest path is settled, whatever may follow.
 _BEAM = 40.0
 
 
-class Detection(NamedTuple):
-    """An interval, with the sum of its moments' summaries and the index of its class."""
-
-    interval: Interval
-    summary: csr_matrix
-    action: int
-
-
 @dataclass(frozen=True, eq=False)
-class Expectations:
-    """What is expected of a timeline. Idle time is the last of the actions."""
+class Chain:
+    """States that exclude one another.
 
-    classes: np.ndarray  # Index of each action but the last among the classifier's classes.
-    durations: np.ndarray  # Mean seconds.
-    stages: np.ndarray
-    transitions: np.ndarray
-    alarm_filter: AlarmFilter | None = None
+    Attributes
+    ----------
+    members : ndarray of shape (n_states, n_labels)
+        Which labels hold in each state. The last state is blank.
+    expected : Expectations
+        Their durations and their order.
+    period : float
+        Seconds from one step to the next.
+    lag : int or None
+        For evidence that is calibrated: each step gets its most probable state, given this many
+        later steps. `None` follows the likeliest path instead, and waits only while it is in doubt.
+    """
+
+    members: np.ndarray
+    expected: Expectations
+    period: float
+    lag: int | None
+
+
+class Summary:
+    """What a classifier of clips needs to judge a stretch as a whole, added up step by step."""
+
+    def __init__(self, moments: Iterable[Moment] = ()) -> None:
+        self._counts = np.zeros(0, np.float32)
+        self._appearance = MeanAppearance()
+        for moment in moments:
+            self.add(moment)
+
+    def add(self, moment: Moment) -> None:
+        if len(self._counts) == 0:
+            self._counts = np.zeros(moment.summary.shape[1], np.float32)
+        self._counts[moment.summary.indices] += moment.summary.data
+        self._appearance.add(moment.appearance)
+
+    @property
+    def counts(self) -> csr_matrix:
+        filled = np.flatnonzero(self._counts > 0).astype(np.int32)
+        return csr_matrix((self._counts[filled], filled, [0, len(filled)]), (1, len(self._counts)))
+
+    @property
+    def appearance(self) -> Appearance | None:
+        return self._appearance.mean()
+
+
+class Evidence(NamedTuple):
+    """What a model makes of one step."""
+
+    start: float  # In the source's seconds.
+    log_likelihoods: Sequence[np.ndarray]  # For each chain, of its states.
+    moment: Moment | None = None  # From a classifier of clips, to be summed over a bout.
+
+
+class Verdict(NamedTuple):
+    """A step whose states are settled."""
+
+    start: float
+    holds: np.ndarray  # (n_labels,): whether each label does.
+    probabilities: np.ndarray  # (n_labels,)
+    certainty: float  # The probability of exactly these labels.
+    moment: Moment | None
+
+
+@dataclass
+class Bout:
+    """A run of steps in which a label holds."""
+
+    label: int
+    start: float
+    stop: float = np.inf
+    n_steps: int = 0
+    total_probability: float = 0.0
+    summary: Summary = field(default_factory=Summary)
+
+    @property
+    def probability(self) -> float:
+        """The label's mean probability."""
+        return self.total_probability / self.n_steps
+
+    def add(self, verdict: Verdict) -> None:
+        self.n_steps += 1
+        self.total_probability += verdict.probabilities[self.label]
+        if verdict.moment is not None:
+            self.summary.add(verdict.moment)
+
+
+class _ChainDecoder:
+    """Gives the probabilities of one chain's states, as they are settled."""
+
+    def __init__(self, chain: Chain) -> None:
+        expected = chain.expected
+        self._states, log_transitions = build_chain(
+            expected.durations / chain.period, expected.stages, expected.transitions
+        )
+        self._state_of_stage = np.eye(len(chain.members))[self._states]
+        # A recording may begin at any stage of an action.
+        is_blank = self._states == self._states[-1]
+        start = np.where(is_blank, 1, 1 / len(self._states))
+        self._hmm: Viterbi | Smoother
+        if chain.lag is None:
+            longest = max(round(_LONGEST_DISPUTE / chain.period), 1)
+            self._hmm = Viterbi(np.log(start), log_transitions, longest, _BEAM)
+        else:
+            self._hmm = Smoother(start, np.exp(log_transitions), chain.lag)
+
+    def push(self, log_likelihoods: np.ndarray) -> list[np.ndarray]:
+        return self._by_state(self._hmm.push(log_likelihoods[self._states]))
+
+    def flush(self) -> list[np.ndarray]:
+        return self._by_state(self._hmm.flush())
+
+    def _by_state(self, settled: Sequence) -> list[np.ndarray]:
+        if isinstance(self._hmm, Viterbi):
+            return [self._state_of_stage[stage] for stage in settled]
+        return [probabilities @ self._state_of_stage for probabilities in settled]
 
 
 class Decoder:
-    """Smooth moments with a hidden Markov model, and give out each interval once it is settled."""
+    """Smooths evidence with hidden Markov models, and gives out each step once it is settled."""
 
-    def __init__(self, observer: Observer, expected: Expectations, video: str | None) -> None:
-        self._observer, self._expected, self._video = observer, expected, video
-        self._period = period = observer.settings.period
-        self._idle = len(expected.classes)
-        self._actions, transitions = build_chain(
-            expected.durations / period, expected.stages, expected.transitions
-        )
-        # A recording may begin at any stage of an action.
-        start = np.where(self._actions == self._idle, 0, np.log(1 / len(self._actions)))
-        self._viterbi = Viterbi(start, transitions, max(round(_MAX_LAG / period), 1), _BEAM)
-        self._least_activity = observer.least_activity(expected.classes)
-        self._pending: deque[Moment] = deque()
-        self._action, self._since = self._idle, 0.0
-        self._summary = np.zeros(0, np.float32)
-        self._appearance = MeanAppearance()
+    def __init__(self, chains: Sequence[Chain]) -> None:
+        self._chains = chains
+        self._decoders = [_ChainDecoder(chain) for chain in chains]
+        self._settled: list[deque[np.ndarray]] = [deque() for _ in chains]
+        self._pending: deque[Evidence] = deque()
 
-    def is_moving(self, moment: Moment) -> bool:
-        """Tell whether a moment has enough motion for an action."""
-        return moment.activity > self._least_activity
+    def push(self, evidence: Evidence) -> list[Verdict]:
+        """Take the next step, and return those that it settles."""
+        self._pending.append(evidence)
+        for index, decoder in enumerate(self._decoders):
+            self._settled[index].extend(decoder.push(evidence.log_likelihoods[index]))
+        return self._verdicts()
 
-    def push(self, moment: Moment) -> list[Detection]:
-        """Take the next moment, and return the intervals that it settles."""
-        emission = np.append(np.full(self._idle, _PAUSE), 0)
-        if self.is_moving(moment):
-            odds = moment.probabilities / moment.probabilities.max()
-            scores = _ODDS * np.log(np.maximum(odds, np.exp(-_MAX_ODDS)))
-            background = np.delete(scores, self._expected.classes)
-            emission = np.append(scores[self._expected.classes], background.max(initial=_IGNORE))
-        self._pending.append(moment)
-        return self._settle(self._viterbi.push(self._period * emission[self._actions]))
+    def flush(self) -> list[Verdict]:
+        """Return the remaining steps."""
+        for settled, decoder in zip(self._settled, self._decoders, strict=True):
+            settled.extend(decoder.flush())
+        return self._verdicts()
 
-    def flush(self, end: float) -> list[Detection]:
-        """Return the remaining intervals of a video that ends at `end`."""
-        return self._settle(self._viterbi.flush()) + self._close(end)
+    def _verdicts(self) -> list[Verdict]:
+        verdicts = []
+        while all(self._settled):
+            evidence = self._pending.popleft()
+            holds = np.zeros(self._chains[0].members.shape[1], dtype=bool)
+            probabilities, certainty = np.zeros(len(holds)), 1.0
+            for chain, settled in zip(self._chains, self._settled, strict=True):
+                of_states = settled.popleft()
+                holds |= chain.members[of_states.argmax()]
+                probabilities += of_states @ chain.members
+                certainty *= of_states.max()
+            verdicts.append(
+                Verdict(evidence.start, holds, probabilities, certainty, evidence.moment)
+            )
+        return verdicts
 
-    def _settle(self, states: list[int]) -> list[Detection]:
-        found = []
-        for action in self._actions[states]:
-            moment = self._pending.popleft()
-            if action != self._action:
-                found += self._close(moment.start)
-                self._action, self._since = action, moment.start
-                self._summary = np.zeros(moment.summary.shape[1], np.float32)
-                self._appearance = MeanAppearance()
-            if action != self._idle:
-                self._summary[moment.summary.indices] += moment.summary.data
-                self._appearance.add(moment.appearance)
-        return found
 
-    def _close(self, stop: float) -> list[Detection]:
-        """Judge the current interval as a whole, as `predict` judges a clip."""
-        if self._action == self._idle:
-            return []
-        summary, action = csr_matrix(self._summary[None]), self._expected.classes[self._action]
-        alarm_filter = self._expected.alarm_filter
-        if alarm_filter is not None and not alarm_filter.admits(summary, action):
-            return []
-        label = self._observer.classes.tolist()[action]
-        score = float(self._observer.judge(summary, self._appearance.mean())[action])
-        interval = Interval(self._video, float(self._since), float(stop), label, score)
-        return [Detection(interval, summary, action)]
+class BoutFinder:
+    """Joins settled steps into bouts."""
+
+    def __init__(self) -> None:
+        self._open: dict[int, Bout] = {}
+
+    def push(self, verdict: Verdict) -> list[Bout]:
+        """Take the next step, and return the bouts that it ends."""
+        ended = self._end([k for k in self._open if not verdict.holds[k]], verdict.start)
+        for label in np.flatnonzero(verdict.holds).tolist():
+            self._open.setdefault(label, Bout(label, verdict.start)).add(verdict)
+        return ended
+
+    def flush(self, end: float) -> list[Bout]:
+        """Return the bouts that last until the video's `end`."""
+        return self._end(list(self._open), end)
+
+    def _end(self, labels: list[int], stop: float) -> list[Bout]:
+        ended = [self._open.pop(label) for label in labels]
+        for bout in ended:
+            bout.stop = stop
+        return ended

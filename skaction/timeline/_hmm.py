@@ -1,6 +1,10 @@
 """A hidden Markov model of what follows what, and its decoding in bounded memory."""
 
+from collections import deque
+
 import numpy as np
+
+_LEAST_LOG_LIKELIHOOD = -20.0  # Against the likeliest state, so that no product underflows.
 
 
 def build_chain(
@@ -81,3 +85,34 @@ class Viterbi:
     def flush(self) -> list[int]:
         """Return the rest of the best path, at the end of the sequence."""
         return [] if self._scores is None else self._paths[self._scores.argmax()].tolist()
+
+
+class Smoother:
+    """Each step's state probabilities, given all steps up to `lag` after it."""
+
+    def __init__(self, start: np.ndarray, transitions: np.ndarray, lag: int) -> None:
+        self._expected, self._transitions, self._lag = start, transitions, lag
+        # For each unsettled step: its probabilities given the past, and its likelihoods.
+        self._pending: deque[tuple[np.ndarray, np.ndarray]] = deque()
+
+    def push(self, log_emission: np.ndarray) -> list[np.ndarray]:
+        """Take the next step's log likelihoods, and return the step that this settles."""
+        likelihoods = np.exp(np.maximum(log_emission - log_emission.max(), _LEAST_LOG_LIKELIHOOD))
+        filtered = self._expected * likelihoods
+        filtered /= filtered.sum()
+        self._expected = filtered @ self._transitions
+        self._pending.append((filtered, likelihoods))
+        return [self._settle_oldest()] if len(self._pending) > self._lag else []
+
+    def flush(self) -> list[np.ndarray]:
+        """Return the remaining steps, at the end of the sequence."""
+        return [self._settle_oldest() for _ in range(len(self._pending))]
+
+    def _settle_oldest(self) -> np.ndarray:
+        filtered, _ = self._pending.popleft()
+        future = np.ones(len(filtered))
+        for _, likelihoods in reversed(self._pending):
+            future = self._transitions @ (likelihoods * future)
+            future /= future.max()
+        smoothed = filtered * future
+        return smoothed / smoothed.sum()

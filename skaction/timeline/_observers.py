@@ -18,6 +18,7 @@ from skaction.motion._engine import Engine, Step
 from skaction.motion._field import Appearance
 from skaction.motion._model import VideoModel
 from skaction.motion._settings import Settings
+from skaction.timeline._coverage import BACKGROUND
 
 # A frame is idle below this share of the quietest action's motion energy.
 _IDLE_SHARE = 0.03
@@ -25,6 +26,7 @@ _IDLE_SHARE = 0.03
 # shows before one.
 _WINDOW, _HOP, _PAUSE, _MARGIN = 2.0, 0.5, 0.45, 0.25
 _WINDOWS_PER_CALL = 32
+_OFTEN_STILL = 0.25  # A class is a posture if nothing moves in more than this share of its clips.
 
 
 class Moment(NamedTuple):
@@ -50,7 +52,7 @@ def moment_start(step: Step, settings: Settings, origin: float, is_first: bool) 
     return origin if is_first else origin + (step.seconds - settings.period / 2)
 
 
-def _steps(
+def timed_steps(
     settings: Settings, clip: Clip, watched: Watched, verbose: int
 ) -> Iterator[tuple[float, Step]]:
     """Yield each step with its start, and keep `watched` up to date, also after an error."""
@@ -75,6 +77,10 @@ class FrameObserver:
         self.model, self.settings, self.classes = model, model.settings, model.classes
         self._appearance: Appearance | None = None
         self.checksum = zlib.crc32(model.scorer.weights.cells.tobytes())
+        self.priors, clips = model.scorer.priors, model.training_clips
+        n_empty = np.bincount(clips.actions, clips.is_empty)
+        has_posture = (n_empty > _OFTEN_STILL * np.bincount(clips.actions)).any()
+        self.knows_stillness = bool(has_posture) or BACKGROUND in self.classes.tolist()
 
     def least_activity(self, actions: np.ndarray) -> float:
         """Return the activity below which none of these actions takes place."""
@@ -89,7 +95,7 @@ class FrameObserver:
         return Moment(start, probabilities, step.activity, counts, self._appearance)
 
     def moments(self, clip: Clip, watched: Watched, verbose: int = 0) -> Iterator[Moment]:
-        for start, step in _steps(self.settings, clip, watched, verbose):
+        for start, step in timed_steps(self.settings, clip, watched, verbose):
             yield self.moment(start, step)
 
     def judge(self, summary: csr_matrix, appearance: Appearance | None) -> np.ndarray:
@@ -104,6 +110,8 @@ class WindowObserver:
         self.classifier, self.classes = classifier, np.asarray(classifier.classes_)
         self.settings = MotionEnergyTransformer(context=(), appearance=None).analysis().settings
         self.checksum = zlib.crc32(repr(self.classes.tolist()).encode())
+        self.priors = np.full(len(self.classes), 1 / len(self.classes))
+        self.knows_stillness = BACKGROUND in self.classes.tolist()
 
     def least_activity(self, actions: np.ndarray) -> float:
         return 0.0  # `moments` has already set the activity of idle frames to zero.
@@ -111,7 +119,7 @@ class WindowObserver:
     def moments(self, clip: Clip, watched: Watched, verbose: int = 0) -> Iterator[Moment]:
         starts, activities, damage = [], [], None
         try:
-            for start, step in _steps(self.settings, clip, watched, verbose):
+            for start, step in timed_steps(self.settings, clip, watched, verbose):
                 starts.append(start)
                 activities.append(step.activity)
         except DamagedVideoError as error:
@@ -119,7 +127,8 @@ class WindowObserver:
         lively = np.quantile([a for a in activities if a > 0] or [0], 0.75)
         activities = [a if a > _IDLE_SHARE * lively else 0.0 for a in activities]
 
-        windows = _windows(np.array(starts), np.array(activities) > 0, watched)
+        is_asked = (np.array(activities) > 0) | self.knows_stillness
+        windows = _windows(np.array(starts), is_asked, watched)
         needed = sorted({window for window in windows if window is not None})
         even = np.full(len(self.classes), 1 / len(self.classes))
         by_window: dict[tuple[float, float] | None, np.ndarray] = {None: even}

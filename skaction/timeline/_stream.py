@@ -13,11 +13,11 @@ from skaction.io._resample import SourceFrame
 from skaction.io._validation import MIN_SIDE
 from skaction.motion._engine import Engine, Step
 from skaction.timeline._clock import StreamClock
-from skaction.timeline._decoder import Decoder
+from skaction.timeline._decoder import BoutFinder, Decoder, Evidence, Verdict
 from skaction.timeline._interval import Interval, Subject
-from skaction.timeline._observers import FrameObserver, moment_start
+from skaction.timeline._observers import moment_start
 from skaction.timeline._people import PeopleLike, open_people_stream
-from skaction.timeline._segment import prepare
+from skaction.timeline._segment import make_coder
 
 
 class StreamRecognizer:
@@ -25,12 +25,13 @@ class StreamRecognizer:
 
     The same frames give the same probabilities as `frame_probabilities`, and the same intervals
     as `segment`. An event comes once the action is over and no later frame can change it. For
-    earlier probabilities, fit the model with ``MotionEnergyTransformer(causal=True)``.
+    earlier probabilities, fit the model with ``MotionEnergyTransformer(causal=True)``. A
+    `TimelineClassifier` reports an event within its `delay_`, which `look_ahead` sets.
 
     Parameters
     ----------
-    model : estimator or Segmenter
-        A fitted video Pipeline, or a `Segmenter` around one.
+    model : TimelineClassifier, Segmenter or estimator
+        A fitted one. A classifier of clips must be the video Pipeline.
     box : tuple of 4 floats, default=None
         ``(x0, y0, x1, y1)``: the part of each frame to watch.
     people : True, detector or list of Track, default=None
@@ -43,7 +44,8 @@ class StreamRecognizer:
     classes : ndarray of shape (n_classes,)
         The labels.
     probabilities : ndarray of shape (n_classes,)
-        From the latest analysed frame; the priors where nothing moves.
+        From the latest analysed frame; the priors where nothing moves. A `TimelineClassifier`
+        gives the probability that each label holds, and these need not sum to 1.
     time : float or None
         The timestamp that `probabilities` describe.
     is_moving : bool
@@ -78,14 +80,9 @@ class StreamRecognizer:
         box: tuple[float, float, float, float] | None = None,
         people: PeopleLike | None = None,
     ) -> None:
-        observer, self._expected = prepare(model)
-        if not isinstance(observer, FrameObserver):
-            raise TypeError(
-                "A stream needs a Pipeline of MotionEnergyTransformer and "
-                "HistogramBayesClassifier, which can judge a frame at a time."
-            )
-        self._observer, self._settings = observer, observer.settings
-        self._box, self.classes = box, observer.classes
+        self._coder = make_coder(model)
+        self._watcher = self._coder.watch()  # It refuses a model that cannot stream.
+        self._box, self._settings, self.classes = box, self._coder.settings, self._coder.classes
         self._people = open_people_stream(partial(StreamRecognizer, model), people, box)
         self._reset()
 
@@ -105,8 +102,9 @@ class StreamRecognizer:
 
     def _start_afresh(self) -> None:
         self._resampler, self._engine = Resampler(self._settings.fps), Engine(self._settings)
-        self._decoder = Decoder(self._observer, self._expected, None)
-        self.probabilities = self._observer.model.scorer.priors.copy()
+        self._watcher, self._decoder = self._coder.watch(), Decoder(self._coder.chains)
+        self._finder, self._is_first = BoutFinder(), True
+        self.probabilities = self._coder.priors.copy()
         self.time: float | None = None
         self.is_moving = False
 
@@ -145,18 +143,30 @@ class StreamRecognizer:
         events: list[Interval] = []
         origin = self._resampler.start or 0.0
         for step in steps:
+            start = moment_start(step, self._settings, origin, self._is_first)
+            self._is_first = False
             with single_blas_thread():
-                start = moment_start(step, self._settings, origin, is_first=self.time is None)
-                moment = self._observer.moment(start, step)
-                events += [found.interval for found in self._decoder.push(moment)]
-            self.time, self.probabilities = origin + step.seconds, moment.probabilities
-            self.is_moving = self._decoder.is_moving(moment)
+                events += self._events(self._verdicts(self._watcher.push(start, step)))
+        if (latest := self._watcher.latest) is not None:
+            self.time, self.probabilities = origin + latest.seconds, latest.probabilities
+            self.is_moving = latest.is_moving
         return events
+
+    def _verdicts(self, evidence: list[Evidence]) -> list[Verdict]:
+        return [verdict for own in evidence for verdict in self._decoder.push(own)]
+
+    def _events(self, verdicts: list[Verdict], end: float | None = None) -> list[Interval]:
+        bouts = [bout for verdict in verdicts for bout in self._finder.push(verdict)]
+        if end is not None:
+            bouts += self._finder.flush(end)
+        return [event._replace(box=self._box) for event in self._coder.intervals(bouts)]
 
     def _finish(self) -> list[Interval]:
         events = self._decode(self._engine.flush())
         end = (self._resampler.start or 0.0) + self._engine.n_frames / self._settings.fps
-        return events + [found.interval for found in self._decoder.flush(end)]
+        with single_blas_thread():
+            verdicts = self._verdicts(self._watcher.flush()) + self._decoder.flush()
+            return events + self._events(verdicts, end)
 
     def flush(self) -> list[Interval]:
         """End the stream, and get ready for another.

@@ -80,6 +80,14 @@ def test_timeline(video):
     assert {PRICE, "never trained", "found", "true"} <= set(texts(display))
 
 
+def test_timeline_shows_points_and_the_edge_between_bouts():
+    bouts = [Interval(None, 0, 2, "sit"), Interval(None, 2, 4, "sit"), Interval(None, 3, 3, "peck")]
+    arguments = {"times": np.arange(5), "classes": np.array(["sit"]), "intervals": bouts}
+    ax = TimelineDisplay(np.full((5, 1), 0.5), **arguments).plot().ax_
+    assert [line.get_xdata()[0] for line in ax.lines] == [3]
+    assert ax.collections[-1].get_segments()[0][0, 0] == 2
+
+
 def test_displays_draw_into_given_axes(video, still, gestures, stills):
     figure, axes = plt.subplots(2, 2)
     displays = [

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from skaction.timeline._hmm import Viterbi, build_chain
+from skaction.timeline._hmm import Smoother, Viterbi, build_chain
 
 
 def decode(start, transitions, emissions, max_lag=10**6, beam=np.inf):
@@ -53,3 +53,19 @@ def test_the_chain_has_the_asked_durations_and_order():
         if action:
             exits = matrix[own[-1], firsts]
             assert_allclose(exits / exits.sum(), order[action])
+
+
+@pytest.mark.parametrize("lag", [0, 2, 9])
+def test_smoothing_sums_over_all_paths_up_to_the_lag(lag):
+    rng = np.random.default_rng(0)
+    start, transitions = rng.dirichlet([1, 1, 1]), rng.dirichlet([1, 1, 1], 3)
+    emissions, smoother = rng.normal(size=(5, 3)), Smoother(start, transitions, lag)
+    found = [own for emission in emissions for own in smoother.push(emission)] + smoother.flush()
+    assert len(found) == 5
+    for step, probabilities in enumerate(found):
+        seen, sums = emissions[: step + lag + 1], np.zeros(3)
+        for path in itertools.product(range(3), repeat=len(seen)):
+            sums[path[step]] += np.exp(
+                log_likelihood(path, np.log(start), np.log(transitions), seen)
+            )
+        assert_allclose(probabilities, sums / sums.sum())
