@@ -12,6 +12,7 @@ from collections.abc import Callable
 from functools import cache
 from itertools import groupby
 from pathlib import Path
+from typing import ClassVar
 
 import av
 import numpy as np
@@ -154,8 +155,20 @@ def ceiling() -> None:
     on_ceiling("make_windows, Segmenter and segment", by_clips)
 
 
+class RememberingBackbone(BackboneFeatures):
+    """Gives the same features, but spares the four folds from describing each picture again."""
+
+    seen: ClassVar[dict[int, tuple]] = {}
+
+    def describe(self, image: np.ndarray) -> tuple:
+        key = hash(image.tobytes())
+        if key not in self.seen:
+            self.seen[key] = super().describe(image)
+        return self.seen[key]
+
+
 def backbone() -> None:
-    model = TimelineClassifier(MotionEnergyTransformer(appearance=BackboneFeatures()))
+    model = TimelineClassifier(MotionEnergyTransformer(appearance=RememberingBackbone()))
     on_ceiling("with BackboneFeatures()", by_classifier(model))
 
 
@@ -170,7 +183,7 @@ def minutes() -> None:
 
 
 def delay() -> None:
-    for seconds in (0, 2, 5):
+    for seconds in (0, 2):
         on_ceiling(f"look_ahead={seconds}", by_classifier(TimelineClassifier(look_ahead=seconds)))
 
 

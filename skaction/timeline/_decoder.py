@@ -146,6 +146,7 @@ class Decoder:
         self._decoders = [_ChainDecoder(chain) for chain in chains]
         self._settled: list[deque[np.ndarray]] = [deque() for _ in chains]
         self._pending: deque[Evidence] = deque()
+        self._previous: tuple[float, np.ndarray] | None = None
 
     def push(self, evidence: Evidence) -> list[Verdict]:
         """Take the next step, and return those that it settles."""
@@ -164,6 +165,7 @@ class Decoder:
         verdicts = []
         while all(self._settled):
             evidence = self._pending.popleft()
+            start = self._edge(evidence.start, self._settled[0][0])
             holds = np.zeros(self._chains[0].members.shape[1], dtype=bool)
             probabilities, certainty = np.zeros(len(holds)), 1.0
             for chain, settled in zip(self._chains, self._settled, strict=True):
@@ -171,10 +173,21 @@ class Decoder:
                 holds |= chain.members[of_states.argmax()]
                 probabilities += of_states @ chain.members
                 certainty *= of_states.max()
-            verdicts.append(
-                Verdict(evidence.start, holds, probabilities, certainty, evidence.moment)
-            )
+            verdicts.append(Verdict(start, holds, probabilities, certainty, evidence.moment))
         return verdicts
+
+    def _edge(self, start: float, probabilities: np.ndarray) -> float:
+        """Return a step's start; or if the first chain's state changes, where the two are even."""
+        earlier_start, earlier = self._previous or (start, probabilities)
+        self._previous = start, probabilities
+        old, new = earlier.argmax(), probabilities.argmax()
+        lead_before, lead_after = (
+            earlier[old] - earlier[new],
+            probabilities[new] - probabilities[old],
+        )
+        if lead_before == lead_after:
+            return start
+        return start + (start - earlier_start) * (lead_before / (lead_before + lead_after) - 0.5)
 
 
 class BoutFinder:

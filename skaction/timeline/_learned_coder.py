@@ -90,7 +90,7 @@ class LearnedCoder(Coder):
     @property
     def delay(self) -> float:
         """The most seconds from the end of a bout until a stream reports it."""
-        n_rows = 1 + self.cue_filters[0].n_ahead + self.state_filter.n_ahead + self.lag
+        n_rows = 1.5 + self.cue_filters[0].n_ahead + self.state_filter.n_ahead + self.lag
         return n_rows * self.period + (1 if self.settings.causal else RADIUS) / self.settings.fps
 
     def watch(self) -> "_Watcher":

@@ -28,7 +28,7 @@ from skaction.timeline._interval import Interval
 from skaction.timeline._learned_coder import LearnedCoder
 from skaction.timeline._observers import Watched, timed_steps
 from skaction.timeline._smoothing import LeftOut, fit_smoothing
-from skaction.timeline._stacking import Stacker, fit_stacker
+from skaction.timeline._stacking import fit_stacker
 
 _N_TREES, _DEPTH, _N_SAMPLE_STEPS = 8, 7, 1000
 # In rows: where the windows of each stage end, and how long the decoder waits at most.
@@ -161,21 +161,6 @@ def _fit_cue(
     return ContextFilter(windows, weights, intercept), ridge.left_out
 
 
-def _fit_chain(
-    means: np.ndarray, states: np.ndarray, members: np.ndarray, has_blank: bool, folds: np.ndarray
-) -> tuple[Stacker, np.ndarray]:
-    """Return the model of a chain's states, and its left-out logits."""
-    is_blank = ~members.any(axis=1) & has_blank
-    own_scores = np.column_stack([members, is_blank]).T.astype(np.float32)
-    logits = np.empty((len(states), len(members)))
-    for fold in np.unique(folds):
-        others = folds != fold
-        logits[~others] = fit_stacker(means[others], states[others], own_scores).logits(
-            means[~others]
-        )
-    return fit_stacker(means, states, own_scores), logits
-
-
 def learn(
     footages: Sequence[Footage],
     timelines: Sequence[Sequence[Interval]],
@@ -225,7 +210,8 @@ def learn(
     means = means.reshape(*means.shape[:2], len(scores), -1)
     stackers, smoothings, cuts = [], [], np.cumsum(lengths)[:-1]
     for index, (members, own) in enumerate(zip(ethogram.chains, states, strict=True)):
-        stacker, logits = _fit_chain(means, own, members, index == 0, rows.folds(_N_FOLDS))
+        own_scores = np.column_stack([members, ~members.any(axis=1) & (index == 0)]).T
+        stacker, logits = fit_stacker(means, own, own_scores.astype("f4"), rows.folds(_N_FOLDS))
         trial = LeftOut(members, np.split(own, cuts), np.split(logits, cuts), period, lag)
         stackers.append(stacker)
         smoothings.append(fit_smoothing(trial, is_point=index > 0))

@@ -11,8 +11,9 @@ from skaction.timeline._expectations import Expectations, Run
 from skaction.timeline._learned_coder import Smoothing, log_odds
 from skaction.timeline._metrics import pair_points
 
-_WEIGHTS = (0.3, 0.6, 1.2)
-_POINT_OFFSETS = (0.0, 1.0, 2.0, 3.0, 4.0)
+# Of candidates that do equally well, the first is taken.
+_WEIGHTS = (0.6, 0.3, 1.2)
+_POINT_OFFSETS = (1.0, 2.0, 0.0, 3.0, 4.0)
 _POINT_TOLERANCE = 0.5  # Seconds, beyond a row.
 _UNSEEN_TRANSITIONS = 0.3  # For each state, spread over all that may follow it.
 # The odds hold each state's frequency, and so do the durations. Taking this much of it out of
@@ -55,7 +56,7 @@ def _runs(states: np.ndarray) -> list[tuple[int, int, int]]:
 def _shares_right(left_out: LeftOut, found: list[list[Bout]]) -> list[float]:
     """Return the share of each bout in which its label truly holds."""
     return [
-        left_out.members[states[int(bout.start) : int(bout.stop)], bout.label].mean()
+        left_out.members[states[round(bout.start) :][: bout.n_steps], bout.label].mean()
         for states, bouts in zip(left_out.states, found, strict=True)
         for bout in bouts
     ]

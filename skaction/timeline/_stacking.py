@@ -58,17 +58,41 @@ def _fit(means: np.ndarray, states: np.ndarray, own_scores: np.ndarray) -> Stack
     )
 
 
-def fit_stacker(means: np.ndarray, states: np.ndarray, own_scores: np.ndarray) -> Stacker:
-    """Average a model of all cues and one of the first, motion, alone.
-
-    Appearance can fail for a whole recording, when the person or the light is new, and a few
-    training recordings do not show that. `own_scores` (n_scores, n_states) marks the scores of
-    each state's own labels.
-    """
-    of_all = _fit(means, states, own_scores)
-    if means.shape[2] == 1:
-        return of_all
-    of_motion = _fit(np.ascontiguousarray(means[:, :, :1]), states, own_scores)
+def _mix(of_all: Stacker, of_motion: Stacker) -> Stacker:
     weights = of_all.weights / 2
     weights[:, :1] += of_motion.weights / 2
     return Stacker(weights, (of_all.intercept + of_motion.intercept) / 2)
+
+
+def _cross_fit(
+    means: np.ndarray, states: np.ndarray, own_scores: np.ndarray, folds: np.ndarray
+) -> tuple[Stacker, np.ndarray]:
+    logits = np.empty((len(states), own_scores.shape[1]))
+    for fold in np.unique(folds):
+        others = folds != fold
+        logits[~others] = _fit(means[others], states[others], own_scores).logits(means[~others])
+    return _fit(means, states, own_scores), logits
+
+
+def _log_loss(logits: np.ndarray, states: np.ndarray) -> float:
+    return -log_softmax(logits, axis=1)[np.arange(len(states)), states].mean()
+
+
+def fit_stacker(
+    means: np.ndarray, states: np.ndarray, own_scores: np.ndarray, folds: np.ndarray
+) -> tuple[Stacker, np.ndarray]:
+    """Return the model of a chain's states, and its logits for each fold when that is left out.
+
+    `own_scores` (n_scores, n_states) marks the scores of each state's own labels.
+
+    Appearance can fail for a whole recording, when the person or the light is new. So the model of
+    all cues is averaged with one of the first, motion, unless that does worse on left-out rows.
+    """
+    of_all, logits = _cross_fit(means, states, own_scores, folds)
+    if means.shape[2] == 1:
+        return of_all, logits
+    of_motion, by_motion = _cross_fit(means[:, :, :1].copy(), states, own_scores, folds)
+    mixed = (logits + by_motion) / 2
+    if _log_loss(logits, states) < _log_loss(mixed, states):
+        return of_all, logits
+    return _mix(of_all, of_motion), mixed

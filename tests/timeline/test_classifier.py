@@ -89,7 +89,7 @@ def test_a_stream_gives_the_same_within_the_stated_delay(model, new):
         for event in recognizer.push(frame, number / 25):
             assert event.start == event.stop or number / 25 - event.stop <= model.delay_
             events.append(event)
-    assert 2 <= model.delay_ < 2.5
+    assert 2 <= model.delay_ < 2.6
     assert recognizer.probabilities.shape == model.classes_.shape
     assert sorted(events + recognizer.flush()) == sorted(segment(model, new[0]))
 
