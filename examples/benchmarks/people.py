@@ -21,7 +21,6 @@ from skaction import (
     HistogramBayesClassifier,
     LatentPoseClassifier,
     MotionEnergyTransformer,
-    Person,
     PoseletBank,
 )
 from skaction.datasets import make_crossing, make_walking
@@ -274,7 +273,10 @@ def photos(detector: Callable | None = None) -> None:
         f"as the largest in {100 * np.mean([hit[:1].any() for hit in hits]):.1f}%; "
         f"nobody in {sum(not people for people in found)} of {len(found)} photos"
     )
-    boxed = [Person(path, box) for path, box in zip(data.paths, true, strict=True)]
+    boxed = [  # Through find_people, which widens a few that are too small.
+        find_people([path], lambda _, box=box: ([box], [1.0]))[0][0]
+        for path, box in zip(data.paths, true, strict=True)
+    ]
     for name, X in (("whole photo", data.paths), ("find_people", largest), ("true box", boxed)):
 
         def fit_predict(train: np.ndarray, test: np.ndarray, X: list = X) -> np.ndarray:

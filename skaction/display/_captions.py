@@ -10,7 +10,7 @@ from PIL import Image, ImageDraw, ImageFont
 from skaction.display._style import pyplot
 
 _TEXT_SHARE, _LEAST_TEXT = 1 / 32, 10  # Of the frame's shorter side, and pixels.
-_EVIDENCE_COLOUR, _EVIDENCE_OPACITY = (255, 40, 0), 0.75
+_EVIDENCE_COLOUR, _EVIDENCE_OPACITY = (255, 40, 0), 0.6
 
 
 def one_line(text: object) -> str:
@@ -62,7 +62,7 @@ class Pen:
         else:
             with open(font, "rb") as file:
                 self._font = ImageFont.truetype(file, size)
-        self._frame_size, self._line = frame_size, max(size // 8, 1)
+        self._frame_size, self._line = frame_size, max(size // 8, 2)
         self._row = round(1.3 * size)
 
     def box(self, picture: Image.Image, box: Iterable[float], colour: str) -> None:

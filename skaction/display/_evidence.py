@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator
 
 from skaction.inspection import probability_maps
 from skaction.io import Clip, Track
-from skaction.io._follow import Follower
+from skaction.io._follow import Follower, nearness
 from skaction.timeline import Interval
 
 _LONGEST_PIECE = 4.0  # Seconds that are mapped at once, so that memory does not grow.
@@ -52,14 +52,18 @@ class IntervalEvidence:
         if isinstance(piece.box, Track):
             self._follower = Follower(piece.box, self._frame_size, start)
 
-    def at(self, seconds: float) -> tuple[np.ndarray, np.ndarray]:
-        """Return a map of values from 0 to 1, and the box that it covers."""
+    def at(self, seconds: float) -> list[tuple[np.ndarray, np.ndarray]]:
+        """Return maps of values from 0 to 1, each with the box that it covers."""
         if seconds >= self._piece_stop:
             self._map_piece(seconds)
         strengths = self._strengths[np.abs(self._times - seconds).argmin()]
         if self._follower is None:
-            return strengths, self._extent
+            return [(strengths, self._extent)]
+        # A dissolve shows two views at once, and in each the evidence near the person is theirs.
         self._follower.move_to(seconds)
-        x0, y0, x1, _ = self._follower.box
-        scale = (x1 - x0) / self._follower.out_size[0]
-        return strengths, np.tile([x0, y0], 2) + scale * self._extent
+        layers = []
+        for x0, y0, x1, _ in self._follower.views:
+            box = np.tile([x0, y0], 2) + self._extent * (x1 - x0) / self._follower.out_size[0]
+            across, down = nearness(box, strengths.shape[::-1], self._follower.person)
+            layers.append((strengths * np.outer(down, across), box))
+        return layers

@@ -77,7 +77,8 @@ class _Annotator:
                 self._evidence[interval] = IntervalEvidence(
                     self._evidence_model, self._clip, interval, track, picture.size
                 )
-            self._pen.evidence(picture, *self._evidence[interval].at(seconds))
+            for strengths, box in self._evidence[interval].at(seconds):
+                self._pen.evidence(picture, strengths, box)
 
     def draw(self, frame: np.ndarray, seconds: float) -> np.ndarray:
         self._advance(seconds)

@@ -7,7 +7,7 @@ other people's movements fade.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -26,7 +26,7 @@ _LEAST_VIEW_HEIGHT = 96  # Pixels.
 _MOST_OUT_HEIGHT = 360
 _VIEW_ASPECT = 4 / 3
 _MOST_RESCALING = 1.6  # A view is replaced once the person is this much larger or smaller.
-_DISSOLVE = 0.5  # Seconds.
+_DISSOLVE = 0.8  # Seconds.
 _EXPOSURE = 1.0  # Seconds.
 # In lengths: the picture is live this far around the person, and fades over as much again.
 _MARGIN = 0.12
@@ -60,11 +60,22 @@ def _plan_view(boxes: np.ndarray, frame_size: Size, aspect: float) -> PixelBox:
     return x0, y0, x1, y1
 
 
-def _nearness(start: int, stop: int, n: int, low: float, high: float, margin: float) -> np.ndarray:
-    """Return, for `n` pixels along a view, 1 near the stretch `low` to `high` and 0 far from it."""
-    places = start + (np.arange(n) + 0.5) * (stop - start) / n
-    distances = np.maximum(low - places, places - high)
-    return (2 - distances / margin).clip(0, 1).astype(np.float32)
+def nearness(
+    area: Iterable[float], size: Size, person: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return for a picture's columns and rows a 1 near the boxes `person`, and 0 far from them.
+
+    The picture has `size`, and covers `area` of the frame.
+    """
+    corners = np.reshape(list(area), (2, 2))
+    low, high = person[:, :2].min(axis=0), person[:, 2:].max(axis=0)
+    profiles = []
+    for axis, n_pixels in enumerate(size):
+        start, stop = corners[:, axis]
+        places = start + (np.arange(n_pixels) + 0.5) * (stop - start) / n_pixels
+        distances = np.maximum(low[axis] - places, places - high[axis]) / _length(person)
+        profiles.append((2 - distances / _MARGIN).clip(0, 1).astype(np.float32))
+    return profiles[0], profiles[1]
 
 
 @kernel
@@ -101,10 +112,7 @@ class _View:
         live = np.asarray(crop).reshape(size[1], -1)
         if self._exposure is None:
             self._exposure = live.astype(np.float32)
-        margin = _MARGIN * _length(person)
-        low, high = person[:, :2].min(axis=0), person[:, 2:].max(axis=0)
-        across = _nearness(x0, x1, size[0], low[0], high[0], margin)
-        down = _nearness(y0, y1, size[1], low[1], high[1], margin)
+        across, down = nearness(self.box, size, person)
         least_rate = np.float32(-math.expm1(-gap / _EXPOSURE))
         _expose(self._exposure, live, down, across.repeat(3), least_rate)
         return self._exposure.reshape(size[1], size[0], 3)
@@ -124,8 +132,10 @@ class Follower:
 
     Attributes
     ----------
-    box : tuple of 4 ints
-        The source pixels that the latest result covers.
+    views : list of tuple of 4 ints
+        The source pixels that the latest result covers: one box, or two in a dissolve.
+    person : ndarray of shape (n, 4)
+        The person's boxes around that time.
     time : float
         The time of the latest frame.
     out_size : tuple of 2 ints
@@ -150,13 +160,17 @@ class Follower:
         self._aspect = min(_VIEW_ASPECT, frame_size[0] / height)
         self._view = self._new_view(boxes)
         self._fading: _View | None = None
-        x0, y0, x1, y1 = self.box
+        x0, y0, x1, y1 = self._view.box
         scale = min(_MOST_OUT_HEIGHT / (y1 - y0), 1)
         self.out_size = max(round(scale * (x1 - x0)), 1), round(scale * (y1 - y0))
 
     @property
-    def box(self) -> PixelBox:
-        return self._view.box
+    def views(self) -> list[PixelBox]:
+        return [view.box for view in (self._view, self._fading) if view is not None]
+
+    @property
+    def person(self) -> np.ndarray:
+        return self.track.box_at(self.time + _AROUND)
 
     def _boxes_ahead(self) -> np.ndarray:
         return self.track.box_at(self.time + _AHEAD).clip(0, np.tile(self._frame_size, 2))
@@ -179,7 +193,7 @@ class Follower:
         """Return the person's frame, given the whole one: both are `uint8` RGB."""
         gap = seconds - self.time
         self.move_to(seconds)
-        person = self.track.box_at(seconds + _AROUND)
+        person = self.person
         pixels = self._view.expose(frame, self.out_size, person, gap)
         if self._fading is not None:
             earlier = self._fading.expose(frame, self.out_size, person, gap)
