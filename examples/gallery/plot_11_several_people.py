@@ -30,9 +30,7 @@ video = make_crossing(["right", "left", "right", "left"], size=(640, 256), rando
 people = track_people(video)
 found = segment(model, video, people=people)
 for interval in found:
-    print(
-        f"person {interval.subject}: {interval.label}, {interval.start:.1f} to {interval.stop:.1f} s"
-    )
+    print(f"{interval.subject}: {interval.label}, {interval.start:.1f} to {interval.stop:.1f} s")
 
 # %%
 # Write a video to show, with the evidence for each label in red, and look at four of its frames.

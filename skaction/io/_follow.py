@@ -32,7 +32,7 @@ _EXPOSURE = 1.0  # Seconds.
 _MARGIN = 0.12
 # Seconds from now at which the box is looked up: to plan a view, and to tell what is live.
 _AHEAD = np.linspace(0, 10, 101)
-_N_SOON = 11
+_N_SOON = 17  # A view must last while it dissolves in and out again.
 _AROUND = np.linspace(-0.2, 0.2, 5)
 
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -78,18 +79,35 @@ class Analysis:
     def field(self, clip: Clip) -> MotionField:
         """Analyse one clip, in memory that does not grow with its length."""
         reader, engine = self.settings.read(clip), Engine(self.settings)
-        sample, looks = _PointSample(self.max_points), ClipLooks(self.settings.period)
-        for step in engine.run(reader):
-            sample.add(step)
-            looks.add(step)
-            engine.max_rank = sample.max_rank
-        points, stop = sample.points(), reader.start + engine.n_frames / self.settings.fps
+        builder = FieldBuilder(self, clip, engine)
+        builder.add(engine.run(reader))
+        return builder.field(reader.start, reader.box)
+
+
+class FieldBuilder:
+    """Collects the steps that an engine makes of a clip."""
+
+    def __init__(self, analysis: Analysis, clip: Clip, engine: Engine) -> None:
+        self._analysis, self._clip, self._engine = analysis, clip, engine
+        self._sample = _PointSample(analysis.max_points)
+        self._looks = ClipLooks(analysis.settings.period)
+
+    def add(self, steps: Iterable[Step]) -> None:
+        for step in steps:
+            self._sample.add(step)
+            self._looks.add(step)
+            self._engine.max_rank = self._sample.max_rank
+
+    def field(self, start: float, box: tuple[int, int, int, int]) -> MotionField:
+        """Return the field, given the time of the first frame and the pixels that it covers."""
+        settings, points = self._analysis.settings, self._sample.points()
+        stop = start + self._engine.n_frames / settings.fps
         return MotionField(
             measures=points.measures,
-            points=np.column_stack([reader.start + points.seconds, points.places]),
-            box=reader.box,
+            points=np.column_stack([start + points.seconds, points.places]),
+            box=box,
             activity=float(np.median(points.activities)) if len(points.ranks) else 0.0,
-            layout=make_layout(self.settings),
-            origin=Origin(_video_digest(clip), reader.start, stop),
-            appearance=self.appearance(looks.steps()),
+            layout=make_layout(settings),
+            origin=Origin(_video_digest(self._clip), start, stop),
+            appearance=self._analysis.appearance(self._looks.steps()),
         )

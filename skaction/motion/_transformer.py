@@ -25,6 +25,7 @@ from skaction.io._video import USUAL_FPS
 from skaction.motion._analysis import Analysis
 from skaction.motion._context import make_layout
 from skaction.motion._field import MotionField
+from skaction.motion._one_pass import SharedPasses
 from skaction.motion._packed import Spool
 from skaction.motion._settings import CONTEXTS, Settings
 
@@ -256,6 +257,8 @@ class MotionEnergyTransformer(SampleTransformerMixin, Storable):
         """
         analyse = self.analysis().field
         clips = check_clips(X, MIN_SIDE)
+        if effective_n_jobs(self.n_jobs) == 1:
+            analyse = SharedPasses(self.analysis(), clips).field
         options = {"n_jobs": self.n_jobs, "verbose": self.verbose, "description": "Clips"}
         if (
             effective_n_jobs(self.n_jobs) > 1

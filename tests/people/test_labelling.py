@@ -78,10 +78,10 @@ def test_the_person_stays_in_view_and_a_neighbour_fades():
     for number, frame in enumerate(video):
         frame[40:80, 4 * number : 4 * number + 16, 0] = 255
         frame[5:15, :, 2] = 255 * (number % 2)
-        frame[100:, :, 2] = 255 * (number % 2)
+        frame[105:, :, 2] = 255 * (number % 2)
     track = Track([0, 5.96], [(0, 40, 16, 80), (596, 40, 612, 80)])
     frames = np.asarray(read_video(Clip(video, box=track, fps=25))).astype(int)
-    assert frames.shape[1:] == (96, 128, 3)
+    assert frames.shape[1:] == (120, 160, 3)
     assert frames[..., 0].sum(axis=(1, 2)).min() > 0.75 * 255 * 16 * 40
     assert np.abs(np.diff(frames[..., 2], axis=0)).max() < 40
 
@@ -113,6 +113,26 @@ def test_segment_decodes_once_and_names_each_subject(model, scene, tmp_path, mon
     assert {interval.video for interval in found} == {str(path)}
     assert min(interval.start for interval in found if interval.subject == 1) >= 1
     assert segment(model, path, people=[]) == []
+
+
+@pytest.mark.parametrize(("pause", "n_passes"), [(0, 1), (1, 3)])
+def test_clips_of_one_video_share_a_pass_and_get_the_same_fields(
+    scene, tmp_path, monkeypatch, pause, n_passes
+):
+    times = np.arange(100) / 30 + pause * (np.arange(100) > 70)
+    path, opened = write_video(tmp_path / "a.mkv", scene.video, times=times), []
+    right, left = (Track(times, person.boxes) for person in scene.people)
+    clips = [Clip(path, 0.51, box=left), Clip(path, box=right), Clip(path, 1, 2, box=right)]
+    transformer = MotionEnergyTransformer()
+    alone = [transformer.transform([clip])[0] for clip in clips]
+    open_file = _sources.VideoFile
+    monkeypatch.setattr(_sources, "VideoFile", lambda *a: opened.append(a) or open_file(*a))
+    for field, expected in zip(transformer.transform(clips), alone, strict=True):
+        assert_array_equal(field.measures, expected.measures)
+        assert_array_equal(field.points, expected.points)
+    assert len(opened) == n_passes
+    with pytest.raises(ValueError, match=r"Sample 3: .*outside the picture"):
+        transformer.transform([*clips, Clip(path, box=Track([1, 2], [(900, 0, 950, 50)] * 2))])
 
 
 def test_bad_people_are_named(model, scene):
