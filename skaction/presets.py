@@ -103,6 +103,7 @@ def yang2010(
         whole_image="svm",
         location_weight=0.0,
         search=False,
+        grey=False,
         joint_maps=False,
         require_joints=True,
         n_jobs=n_jobs,

@@ -28,16 +28,22 @@ MARGINS = {"off-centre": ((0, 0), (1, 0)), "at half size": ((0.5, 0.5), (0.5, 0.
 
 
 def enlarge(photo: np.ndarray, margins: tuple, filling: str) -> np.ndarray:
-    """Surround a photo with flat grey, its repeated edge, or itself, large and blurred."""
+    """Surround a photo with flat grey, its edge, its reflection, or itself, large and blurred."""
     widths = np.multiply(margins, np.array(photo.shape[:2])[:, None]).astype(int)
-    if filling == "edge":
-        return np.pad(photo, [*widths, (0, 0)], "edge")
+    if filling in ("edge", "reflect"):
+        return np.pad(photo, [*widths, (0, 0)], filling)
     framed = np.pad(photo, [*widths, (0, 0)], constant_values=128)
     if filling == "grey":
         return framed
-    backdrop = Image.fromarray(photo).resize(framed.shape[1::-1]).filter(ImageFilter.BoxBlur(8))
+    backdrop = (
+        Image.fromarray(photo).resize(framed.shape[1::-1]).filter(ImageFilter.GaussianBlur(8))
+    )
     backdrop.paste(Image.fromarray(photo), tuple(widths[::-1, 0].tolist()))
     return np.array(backdrop)
+
+
+def grey(photo: np.ndarray) -> np.ndarray:
+    return np.array(Image.fromarray(photo).convert("L"))
 
 
 def altered(model: Pipeline) -> None:
@@ -50,10 +56,12 @@ def altered(model: Pipeline) -> None:
         return 100 * balanced_accuracy_score(DATA.y[TEST], labels)
 
     plain = accuracy(np.asarray)
-    grey = accuracy(lambda photo: np.array(Image.fromarray(photo).convert("L")))
-    print(f"without boxes {plain:.1f}; lost on grey photos {plain - grey:.1f}")
+    print(f"without boxes {plain:.1f}; lost in grey {plain - accuracy(grey):.1f}")
+    boxed = [Person(grey(read_image(DATA.paths[i])), DATA.boxes[i]) for i in TEST]
+    both = [balanced_accuracy_score(DATA.y[TEST], model.predict(X)) for X in (PEOPLE[TEST], boxed)]
+    print(f"with boxes {100 * both[0]:.1f}; lost in grey {100 * (both[0] - both[1]):.1f}")
     for name, margins in MARGINS.items():
-        for filling in ("grey", "edge", "blur"):
+        for filling in ("grey", "edge", "blur", "reflect"):
             lost = plain - accuracy(partial(enlarge, margins=margins, filling=filling))
             print(f"lost {name}, filled with {filling}: {lost:.1f}")
     uncropped = model.predict(np.array(protocols.load("stanford8_whole").paths)[TEST])

@@ -136,6 +136,7 @@ class BackboneFeatures(Features):
     """
 
     expensive = True
+    vector_weights = (1.0, 0.2)
 
     def __init__(
         self,

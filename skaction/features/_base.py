@@ -59,9 +59,8 @@ class Features(Storable):
         (width, height) of the picture to receive.
     expensive : bool
         Whether ``mirror="auto"`` should refrain from describing each picture twice.
-    colour_blind_vectors : tuple of int
-        The indices of those vectors of `describe` that hardly change when a picture loses its
-        colour. If there are any, they alone judge a grey photo.
+    vector_weights : tuple of float
+        How much each vector of `describe` counts before any has proved itself; by default alike.
 
     See Also
     --------
@@ -70,7 +69,7 @@ class Features(Storable):
 
     size: tuple[int, int] = DEFAULT_SIZE
     expensive: bool = False
-    colour_blind_vectors: tuple[int, ...] = ()
+    vector_weights: tuple[float, ...] = ()
 
     def load(self) -> object:
         """Get ready before the first picture."""
@@ -131,7 +130,6 @@ class _Adapter(Features):
         self.wrapped = wrapped
         self.size = getattr(wrapped, "size", DEFAULT_SIZE)
         self.expensive = getattr(wrapped, "expensive", False)
-        self.colour_blind_vectors = getattr(wrapped, "colour_blind_vectors", ())
 
     def load(self) -> object:
         return getattr(self.wrapped, "load", super().load)()

@@ -41,35 +41,41 @@ _ZERO = float32(0)
 
 @kernel
 def _patch_rows(pixels: np.ndarray) -> np.ndarray:
-    """Return one row per colour patch, centred and divided by its contrast."""
+    """Return one row per colour patch, centred and divided by its contrast.
+
+    The result is stored column by column, so that every loop runs along many patches.
+    """
     height, width = pixels.shape[0], pixels.shape[1] // 3
-    margin, run = _PATCH // 2 - 1, 3 * _PATCH
-    padded = np.empty((height + 2 * margin, 3 * (width + 2 * margin)), float32)
-    for y in range(len(padded)):
-        source = min(max(y - margin, 0), height - 1)
-        for j in range(3 * width):
-            padded[y, uintp(3 * margin + j)] = pixels[source, j]
-        for j in range(3 * margin):
-            padded[y, j] = pixels[source, j % 3]
-            padded[y, 3 * (width + margin) + j] = pixels[source, 3 * (width - 1) + j % 3]
-    n_columns = width // 2
-    out = np.empty((height // 2 * n_columns, _PATCH * run), float32)
-    for y in range(height // 2):
-        for x in range(n_columns):
-            for i in range(_PATCH):
-                for j in range(run):
-                    value = padded[uintp(2 * y + i), uintp(6 * x + j)]
-                    out[uintp(y * n_columns + x), uintp(i * run + j)] = value
-    for i in range(len(out)):
-        mean = power = _ZERO
-        for j in range(out.shape[1]):
-            mean += out[i, j]
-            power += out[i, j] * out[i, j]
-        mean, power = mean / float32(_PATCH * run), power / float32(_PATCH * run)
-        scale = float32(1) / np.sqrt(power - mean * mean + _PATCH_FLOOR)
-        for j in range(out.shape[1]):
-            out[i, j] = (out[i, j] - mean) * scale
-    return out
+    n_rows, n_columns, run = height // 2, width // 2, 3 * _PATCH
+    # Each colour of the even and of the odd columns, with the edge repeated once all round.
+    planes = np.empty((height + 2, 6, n_columns + 1), float32)
+    for y in range(height + 2):
+        source = uintp(min(max(y - 1, 0), height - 1))
+        for j in range(6):
+            planes[y, j, 0] = pixels[source, j % 3]
+            for x in range(1, n_columns):
+                planes[y, j, uintp(x)] = pixels[source, uintp(6 * x + j - 3)]
+            last = min(2 * n_columns + j // 3 - 1, width - 1)
+            planes[y, j, n_columns] = pixels[source, 3 * last + j % 3]
+    out = np.empty((_PATCH * run, n_rows * n_columns), float32)
+    means, scales = np.zeros(out.shape[1], float32), np.zeros(out.shape[1], float32)
+    for k in range(len(out)):
+        down, plane, across = uintp(k // run), uintp(k % 6), uintp(k % run // 6)
+        for y in range(n_rows):
+            row, start = uintp(2 * y) + down, uintp(y * n_columns)
+            for x in range(n_columns):
+                out[k, start + uintp(x)] = planes[row, plane, across + uintp(x)]
+        for p in range(len(means)):
+            means[p] += out[k, p]
+            scales[p] += out[k, p] * out[k, p]
+    for p in range(len(means)):
+        means[p] /= float32(len(out))
+        variance = scales[p] / float32(len(out)) - means[p] * means[p]
+        scales[p] = float32(1) / np.sqrt(variance + _PATCH_FLOOR)
+    for k in range(len(out)):
+        for p in range(len(means)):
+            out[k, p] = (out[k, p] - means[p]) * scales[p]
+    return out.T
 
 
 @kernel
@@ -223,8 +229,6 @@ class PatchFeatures(Features):
     >>> PatchFeatures().fit(images, random_state=0)(images[0]).shape
     (15, 10, 36)
     """
-
-    colour_blind_vectors = (2, 3, 5)
 
     def __init__(
         self,

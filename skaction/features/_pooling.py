@@ -24,9 +24,12 @@ def matrix_roots(matrices: np.ndarray, n_steps: int = _N_ROOT_STEPS) -> np.ndarr
     three_halves = np.float32(1.5) * np.eye(matrices.shape[1], dtype=np.float32)
     root = product = matrices / norms
     for step in range(n_steps):
-        factor = three_halves - np.float32(0.5) * product
+        factor = product * np.float32(-0.5)
+        factor += three_halves
         root = root @ factor
-        if step < n_steps - 1:
+        if step == 0:
+            product = factor @ root
+        elif step < n_steps - 1:
             product = factor @ product @ factor
     return root * np.sqrt(norms)
 

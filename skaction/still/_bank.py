@@ -81,6 +81,9 @@ class PoseletBank(SampleTransformerMixin, Storable):
         Whether to look for the person. Blank borders are then ignored, a close-up of the person
         is described beside the scene, and poselets are searched in both and in the close-up's
         mirror image. "auto" is `True`, but without the close-up for `BackboneFeatures`.
+    grey : "auto" or bool, default="auto"
+        Whether to train a second model of the whole image, without colour, for grey photos.
+        "auto" is `True`, but not with `BackboneFeatures`.
     joint_maps : bool, default=True
         Whether joints also teach a map of where each joint lies. Where the features around
         those estimates tell the actions apart, they become the parts' scores.
@@ -164,6 +167,7 @@ class PoseletBank(SampleTransformerMixin, Storable):
         alpha: float = 0.5,
         context: float = 0.25,
         search: bool | str = "auto",
+        grey: bool | str = "auto",
         joint_maps: bool = True,
         mirror: Mirror = "auto",
         require_joints: bool = False,
@@ -182,6 +186,7 @@ class PoseletBank(SampleTransformerMixin, Storable):
         self.alpha = alpha
         self.context = context
         self.search = search
+        self.grey = grey
         self.joint_maps = joint_maps
         self.mirror = mirror
         self.require_joints = require_joints
@@ -203,8 +208,9 @@ class PoseletBank(SampleTransformerMixin, Storable):
             raise ValueError(f"skeleton must be a Skeleton or None, got {self.skeleton!r}.")
         check_option(self.detector, "detector", ("lda", "svm"))
         check_option(self.whole_image, "whole_image", METHODS)
-        if not isinstance(self.search, bool | np.bool_):
-            check_option(self.search, "search, unless it is a bool,", ("auto",))
+        for name in ("search", "grey"):
+            if not isinstance(getattr(self, name), bool | np.bool_):
+                check_option(getattr(self, name), f"{name}, unless it is a bool,", ("auto",))
         check_scalar(self.joint_maps, "joint_maps", (bool, np.bool_))
         if self.n_poselets is not None:
             check_scalar(self.n_poselets, "n_poselets", Integral, min_val=1)
@@ -305,6 +311,7 @@ class PoseletBank(SampleTransformerMixin, Storable):
             alpha=self.alpha,
             context=self.context,
             search=self.search,
+            grey=self.grey,
             joint_maps=self.joint_maps,
             mirror=self.mirror,
             n_jobs=self.n_jobs,

@@ -42,23 +42,28 @@ def is_grey(pixels: np.ndarray) -> bool:
     return bool(np.abs(some - some[..., 1:2]).max() <= _MAX_GREY_CHROMA)
 
 
+def as_grey(pixels: np.ndarray) -> np.ndarray:
+    """Return an RGB picture without its colour."""
+    return np.array(Image.fromarray(pixels).convert("L").convert("RGB"))
+
+
 def is_blank(pixels: np.ndarray) -> bool:
     """Tell whether an RGB picture has one colour all over."""
     return bool(np.abs(pixels[::2, ::2].astype(np.int16) - pixels[0, 0]).max() <= _SAME_LEVEL)
 
 
-def _count_repeats(lines: np.ndarray) -> int:
-    """Count the lines of pixels that follow the first and only repeat it."""
-    first = lines[0].astype(np.int16)
-    for count, line in enumerate(lines[1:]):
-        if np.abs(line - first).max() > _SAME_LEVEL:
-            return count
-    return len(lines) - 1
+def _count_smooth(lines: np.ndarray) -> int:
+    """Count the leading lines of pixels before the first that breaks their trend anywhere."""
+    for count in range(len(lines) - 2):
+        before, line, after = lines[count : count + 3].astype(np.int16)
+        if np.abs(before - 2 * line + after).max() > _SAME_LEVEL:
+            return count + 2 if count else 0
+    return len(lines)
 
 
-def _span_without_repeats(lines: np.ndarray) -> tuple[float, float]:
-    """Return as shares where the lines begin and cease to differ, unless little is left."""
-    start, stop = _count_repeats(lines), len(lines) - _count_repeats(lines[::-1])
+def _span_with_detail(lines: np.ndarray) -> tuple[float, float]:
+    """Return as shares where the lines begin and cease to show anything, unless little is left."""
+    start, stop = _count_smooth(lines), len(lines) - _count_smooth(lines[::-1])
     if stop - start < max(_MIN_TRIMMED_SHARE * len(lines), MIN_SIDE):
         return 0.0, 1.0
     return start / len(lines), stop / len(lines)
@@ -93,9 +98,9 @@ class Canvas:
         return cls(crop, Image.fromarray(crop.pixels), person_box)
 
     def without_borders(self) -> Box:
-        """Return the box inside any borders that show nothing, such as bars or a mount."""
-        top, bottom = _span_without_repeats(self.crop.pixels)
-        left, right = _span_without_repeats(self.crop.pixels.swapaxes(0, 1))
+        """Return the box inside any borders that show nothing, such as bars, a mount or a blur."""
+        top, bottom = _span_with_detail(self.crop.pixels)
+        left, right = _span_with_detail(self.crop.pixels.swapaxes(0, 1))
         return box_within(np.array([left, top, right, bottom]), self.crop.box)
 
     def look_at(self, box: Box, size: tuple[int, int]) -> Crop:

@@ -49,7 +49,7 @@ class EvidenceMap:
         self.constant += contrast @ constants
         features, n_looks = as_features(scorer.reader.features), len(sighting.looks)
         weights_of_looks = np.split(contrast @ weights, n_looks)
-        means_of_looks = np.split(model.in_all_columns(model.mean, len(descriptor)), n_looks)
+        means_of_looks = np.split(model.mean, n_looks)
         for look, view, own_weights, mean in zip(
             sighting.looks, sighting.views, weights_of_looks, means_of_looks, strict=True
         ):

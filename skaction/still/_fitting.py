@@ -19,13 +19,14 @@ from skaction.still._pictures import member_patches
 from skaction.still._pooled_parts import PooledParts, pool_parts, rivals_whole_image
 from skaction.still._poselets import Part, PartTask, fit_part
 from skaction.still._projection import Projection, learn_mirroring, project
-from skaction.still._reader import numbered
+from skaction.still._reader import PersonReader, Sample, numbered
 from skaction.still._response import PoseletLayout, PoseletResponse
 from skaction.still._scorer import PersonScorer
 from skaction.still._skeleton import Skeleton, part_names
 from skaction.still._training import (
     DescribedPeople,
     TrainingViews,
+    describe_in_grey,
     describe_people,
     fit_reader,
     joints_of_rows,
@@ -33,7 +34,7 @@ from skaction.still._training import (
 from skaction.still._whole_image import LeftOutScores, WholeImageModel, fit_whole_image
 
 _N_MIRRORING_IMAGES = 128
-_MAX_GREY_SHARE = 0.25  # With more grey training photos, one model serves both kinds.
+_MAX_GREY_SHARE = 0.5  # With more grey training photos, one model serves both kinds.
 
 
 class FittedBank(NamedTuple):
@@ -69,6 +70,7 @@ class BankFitter:
     alpha: float
     context: float
     search: bool | str
+    grey: bool | str
     joint_maps: bool
     mirror: Mirror
     n_jobs: int | None
@@ -107,8 +109,9 @@ class BankFitter:
             maps=np.stack([project(dense, projection) for dense in closest]),
             joints=joints_of_rows(described, joints, self.skeleton),
         )
-        whole_image, grey_image, left_out = self._fit_whole_image(described, descriptors, views)
+        whole_image, left_out = self._fit_whole_image(descriptors, described.sizes, views)
         del descriptors  # The largest array by far.
+        grey_image = self._fit_grey_image(reader, samples, described, views, left_out)
 
         parts = self._fit_parts(views)
         joint_locator = JointLocator.learn(closest, views.joints, rng) if self.joint_maps else None
@@ -154,26 +157,32 @@ class BankFitter:
         )
 
     def _fit_whole_image(
-        self, described: DescribedPeople, descriptors: np.ndarray, views: TrainingViews
-    ) -> tuple[WholeImageModel, WholeImageModel | None, LeftOutScores]:
-        """Return a model of all vectors, and one of those that a grey photo leaves as they are."""
-        fit = partial(
-            fit_whole_image, self.whole_image, rows=views.rows, folds=views.folds, alpha=self.alpha
+        self, descriptors: np.ndarray, sizes: list[int], views: TrainingViews
+    ) -> tuple[WholeImageModel, LeftOutScores]:
+        weights = as_features(self.features).vector_weights
+        return fit_whole_image(
+            self.whole_image, descriptors, sizes, views.rows, views.folds, self.alpha, weights
         )
-        sizes, is_grey = np.array(described.sizes), described.is_grey
-        n_vectors = len(sizes) // len(described.maps[0])
-        colour_blind = as_features(self.features).colour_blind_vectors
-        is_kept = np.isin(np.arange(len(sizes)) % n_vectors, colour_blind)
-        if not is_kept.any() or is_grey.mean() > _MAX_GREY_SHARE:
-            model, left_out = fit(descriptors, described.sizes)
-            return model, None, left_out
 
-        columns = np.flatnonzero(np.repeat(is_kept, sizes))
-        grey_model, grey_left_out = fit(descriptors.take(columns, axis=1), sizes[is_kept].tolist())
-        model, left_out = fit(descriptors, described.sizes)
+    def _fit_grey_image(
+        self,
+        reader: PersonReader,
+        samples: list[Sample],
+        described: DescribedPeople,
+        views: TrainingViews,
+        left_out: LeftOutScores,
+    ) -> WholeImageModel | None:
+        """Return the model for grey photos, whose scores replace theirs in `left_out`."""
+        is_grey = described.is_grey
+        if not self.grey or is_grey.mean() > _MAX_GREY_SHARE:
+            return None
+        if self.grey == "auto" and as_features(self.features).expensive:
+            return None
+        descriptors = describe_in_grey(reader, samples, described, self.n_jobs)
+        model, grey_left_out = self._fit_whole_image(descriptors, described.sizes, views)
         for values, grey_values in zip(left_out, grey_left_out, strict=True):
             values[is_grey] = grey_values[is_grey]
-        return model, replace(grey_model, columns=columns), left_out
+        return model
 
     def _fit_parts(self, views: TrainingViews) -> list[Part]:
         regions = self.skeleton.regions or {}

@@ -31,7 +31,7 @@ def member_patches(
         members = members[np.argsort(-merit[members], kind="stable")]
         firsts = np.sort(np.unique(described.rows.samples[members], return_index=True)[1])
         for view in members[firsts[:_N_MEMBERS]]:
-            picture = Image.fromarray(described.pictures[view])
+            picture = Image.fromarray(described.pictures[view][0])
             sides = np.maximum(np.rint(2 * half * picture.size), 1)
             corner = (window_centres(part.cells[view], shape, grid) - half) * picture.size
             corner = np.rint(corner).clip(0, picture.size - sides)

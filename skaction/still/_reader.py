@@ -17,7 +17,7 @@ from skaction.still._canvas import MAX_ZOOM, Box, Canvas, box_within, is_blank, 
 from skaction.still._locator import PersonLocator
 
 # A network's rounding depends on the batch, so batches do not depend on the number of workers.
-_BATCH_SIZE = 8
+BATCH_SIZE = 8
 
 
 class Sample(NamedTuple):
@@ -36,7 +36,7 @@ def map_batches(
 ) -> list[Result]:
     """Apply a function of a batch to all samples, and return one result for each."""
     run = partial(map_tasks, n_jobs=n_jobs, verbose=verbose, description=description)
-    return list(chain.from_iterable(run(function, in_batches(samples, _BATCH_SIZE))))
+    return list(chain.from_iterable(run(function, in_batches(samples, BATCH_SIZE))))
 
 
 def numbered(people: Sequence[Person]) -> list[Sample]:

@@ -9,10 +9,11 @@ import numpy as np
 from skaction._checks import check_labels_agree
 from skaction._learn.mirror import Mirror, choose_partners, may_mirror
 from skaction._learn.rows import TrainingRows
+from skaction._parallel import in_batches, map_tasks
 from skaction.features._base import FeaturesLike, View, as_features
-from skaction.still._canvas import Box, as_shares
+from skaction.still._canvas import Box, as_grey, as_shares
 from skaction.still._locator import PersonLocator
-from skaction.still._reader import PersonReader, Sample, Sighting, map_batches
+from skaction.still._reader import BATCH_SIZE, PersonReader, Sample, Sighting, map_batches
 from skaction.still._skeleton import Skeleton, face_camera, mirror_joints
 from skaction.still._whole_image import standardise
 
@@ -38,7 +39,7 @@ class DescribedPeople:
 
     rows: TrainingRows
     partners: np.ndarray  # Index of each class's mirror image, or -1.
-    pictures: list[np.ndarray]  # The closest look of each row.
+    pictures: list[list[np.ndarray]]  # For each row, the pixels of each look.
     maps: list[list[np.ndarray]]  # For each row, the map of each look.
     boxes: list[list[Box]]  # For each row, each look's place; mirrored for a mirror image.
     sizes: list[int]  # Of the vectors in a descriptor.
@@ -147,8 +148,8 @@ def describe_people(
     described = DescribedPeople(
         rows=rows,
         partners=partners,
-        pictures=[own.looks[0].pixels for own in plain]
-        + [own.looks[0].pixels[:, ::-1] for own in mirrored],
+        pictures=[[look.pixels for look in own.looks] for own in plain]
+        + [[look.pixels[:, ::-1] for look in own.looks] for own in mirrored],
         maps=[[view.dense for view in own.views] for own in sightings],
         boxes=[[look.box for look in own.looks] for own in plain]
         + [[_mirror_box(look.box, own.extent) for look in own.looks] for own in mirrored],
@@ -160,6 +161,22 @@ def describe_people(
     for row, sighting in zip(descriptors, sightings, strict=True):
         row[:] = sighting.descriptor
     return described, descriptors
+
+
+def describe_in_grey(
+    reader: PersonReader, samples: list[Sample], described: DescribedPeople, n_jobs: int | None
+) -> np.ndarray:
+    """Return the descriptor that each row would have without its colour."""
+
+    def describe(rows: Sequence[int]) -> np.ndarray:
+        own_samples, looks = [samples[described.rows.samples[row]] for row in rows], []
+        for pictures in zip(*(described.pictures[row] for row in rows), strict=True):
+            views = reader.describe(own_samples, [as_grey(picture) for picture in pictures])
+            looks.append([view.descriptor for view in views])
+        return np.hstack(looks)
+
+    batches = in_batches(range(len(described.rows)), BATCH_SIZE)
+    return np.vstack(map_tasks(describe, batches, n_jobs=n_jobs))
 
 
 def _mirror_box(box: Box, extent: Box) -> Box:

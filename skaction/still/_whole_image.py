@@ -1,5 +1,6 @@
 """Action scores from the whole image, and the same scores for images left out of training."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -42,11 +43,8 @@ class WholeImageModel:
     bias: np.ndarray
     usual_distance: float  # Squared, from the mean; what lies further away is strange.
     support: np.ndarray | None = None
-    columns: np.ndarray | None = None  # Those of a descriptor that count, if not all do.
 
     def _standardised(self, descriptor: np.ndarray) -> np.ndarray:
-        if self.columns is not None:
-            descriptor = descriptor[self.columns]
         return (descriptor - self.mean) * self.scale
 
     def judge(self, descriptor: np.ndarray) -> tuple[np.ndarray, float]:
@@ -73,15 +71,7 @@ class WholeImageModel:
             slopes = (self.weights * at_mean * exprel(changes)).astype(np.float32)
             weights = slopes @ self.support - np.outer(slopes.sum(axis=1), row / 2)
             constants = self.weights @ at_mean + self.bias
-        return self.in_all_columns(weights * self.scale, len(descriptor)), constants
-
-    def in_all_columns(self, values: np.ndarray, n_columns: int) -> np.ndarray:
-        """Return values (..., len(mean)) with zeros for the columns that do not count."""
-        if self.columns is None:
-            return values
-        padded = np.zeros((*values.shape[:-1], n_columns), values.dtype)
-        padded[..., self.columns] = values
-        return padded
+        return weights * self.scale, constants
 
     def state(self, name: str) -> State:
         return {f"{name}.{field}": value for field, value in vars(self).items()}
@@ -89,11 +79,9 @@ class WholeImageModel:
     @classmethod
     def restore(cls, state: StoredState, name: str, n_classes: int) -> "WholeImageModel":
         mean = state.array(f"{name}.mean", (None,), np.float32)
-        support = columns = None
+        support = None
         if f"{name}.support" in state:
             support = state.array(f"{name}.support", (None, len(mean)), np.float32)
-        if f"{name}.columns" in state:
-            columns = state.array(f"{name}.columns", mean.shape, np.intp, low=0)
         n_weights = len(mean) if support is None else len(support)
         return cls(
             mean=mean,
@@ -102,7 +90,6 @@ class WholeImageModel:
             bias=state.array(f"{name}.bias", (n_classes,), np.float32),
             usual_distance=state.number(f"{name}.usual_distance", low=1e-30),
             support=support,
-            columns=columns,
         )
 
 
@@ -119,7 +106,11 @@ def standardise(descriptors: np.ndarray, sizes: list[int]) -> tuple[np.ndarray, 
 
 
 def _relevance(
-    descriptors: np.ndarray, sizes: list[int], rows: TrainingRows, alpha: float
+    descriptors: np.ndarray,
+    sizes: list[int],
+    rows: TrainingRows,
+    alpha: float,
+    priors: Sequence[float],
 ) -> np.ndarray:
     """Return a factor for each column, by how well its run alone predicts left-out images.
 
@@ -134,6 +125,8 @@ def _relevance(
         left_out = fit_ridge(Precomputed(len(sizes) * (run @ run.T)), rows, alpha).left_out
         explained = 1 - rows.weights @ np.square(left_out - targets).sum(axis=1) / total
         shares[i] = max(explained, _LEAST_RELEVANCE)
+    if priors:
+        shares *= np.resize(priors, len(sizes))
     return np.repeat(np.sqrt(shares / shares.mean()), sizes).astype(np.float32)
 
 
@@ -186,10 +179,12 @@ def fit_whole_image(
     rows: TrainingRows,
     folds: np.ndarray,
     alpha: float,
+    vector_weights: Sequence[float] = (),
 ) -> tuple[WholeImageModel, LeftOutScores]:
     """Return a model, and the scores of each view from a model that has not seen its group.
 
-    `descriptors` is overwritten; `sizes` are the lengths of its vectors.
+    `descriptors` is overwritten; `sizes` are the lengths of its vectors, and `vector_weights`
+    are those of one look.
     """
     mean, scale = standardise(descriptors, sizes)
     if method == "auto":
@@ -198,7 +193,7 @@ def fit_whole_image(
     if method == "svm":
         weights, bias, held_out = _fit_svm(descriptors, rows, folds, alpha)
     else:
-        factors = _relevance(descriptors, sizes, rows, alpha)
+        factors = _relevance(descriptors, sizes, rows, alpha, vector_weights)
         descriptors *= factors
         scale *= factors
         similarity = _Descriptors(descriptors, is_rbf=method == "rbf")

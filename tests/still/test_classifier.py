@@ -89,7 +89,7 @@ def test_parts_are_trusted_as_far_as_they_help():
         [[0]],
     ]
     assert trust(whole, useful, actions, np.ones(600)) == 1
-    assert trust(whole, noise, actions, np.ones(600)) == 0.25
+    assert trust(whole, noise, actions, np.ones(600)) == 0.1
 
 
 def test_responses_of_another_bank_are_refused(responses, still_model):
