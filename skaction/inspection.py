@@ -106,7 +106,7 @@ def latent_poses(model: BaseEstimator, X: ImagesLike) -> Bunch:
             Source pixels per working pixel in that look.
         flipped : ndarray of shape (n,)
             Whether the poselets matched its mirror image best. Boxes and joints are those of the
-            photo as it is.
+            photo as it is, so an arm then has a poselet of the other arm.
         part_names, limbs : tuple
             The parts, numbered where no joints taught them, and the pairs of joints to connect.
 

@@ -101,6 +101,7 @@ def yang2010(
         margin=0.3,
         detector="svm",
         whole_image="svm",
+        alpha=0.5,
         location_weight=0.0,
         search=False,
         grey=False,

@@ -7,8 +7,8 @@ from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
-from skaction import Clip, Person, presets
-from skaction.inspection import frame_probabilities, latent_poses, probability_maps
+from skaction import Clip, HistogramBayesClassifier, MotionEnergyTransformer, Person, presets
+from skaction.inspection import frame_probabilities, latent_poses, probability_maps, suspect_samples
 
 
 def test_the_evidence_adds_up_to_the_decision(video_model, new_gestures):
@@ -99,3 +99,13 @@ def test_a_users_own_first_step_is_applied(video_model, gestures):
     look_up = FunctionTransformer(lambda numbers: [gestures.data[i] for i in numbers])
     model = make_pipeline(look_up, video_model)
     assert probability_maps(model, 3).label == model.predict([3])[0]
+
+
+def test_suspect_clips_are_listed(gestures):
+    X, y = [*gestures.data, np.zeros_like(gestures.data[0])], [*gestures.target, "circle"]
+    wrong = y.index("zoom in")
+    y[wrong] = "circle"
+    model = make_pipeline(MotionEnergyTransformer(), HistogramBayesClassifier(random_state=0))
+    suspects = suspect_samples(model.fit(X, y))
+    reasons = dict(zip(suspects.indices, suspects.reasons, strict=True))
+    assert [reasons[len(X) - 1], reasons[wrong]] == ["empty", "mislabelled"]

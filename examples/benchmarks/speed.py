@@ -117,7 +117,7 @@ def poses() -> None:
     print(f"Pose inference: {each:.1f} us an image and class; {theirs / ours:.0f} times NumPy")
 
     scorer, square = model[0].scorer_, RNG.random((1024, 1024), dtype=np.float32)
-    dense = RNG.random((rows, columns, scorer.n_channels), dtype=np.float32)
+    dense = RNG.random((rows, columns, scorer.templates[0].shape[3]), dtype=np.float32)
     scoring = partial(score_maps, dense, scorer.templates, scorer.biases)
     ours, product = race(scoring, lambda: square @ square, repeat=50)
     rate = 2 * rows * columns * sum(part.size for part in scorer.templates) / ours

@@ -1,6 +1,6 @@
 """How far a photo model can be trusted: on altered photos, in its evidence, on unknown actions.
 
-    python examples/benchmarks/still_trust.py defaults altered evidence unknown
+    python examples/benchmarks/still_trust.py defaults altered evidence unknown suspects
 
 The first argument is a model of still.py. All of this is on the split of `stanford8`.
 """
@@ -17,7 +17,7 @@ from sklearn.pipeline import Pipeline
 from still import make_model
 
 from skaction import Person
-from skaction.inspection import evidence_maps
+from skaction.inspection import evidence_maps, suspect_samples
 from skaction.io import read_image
 
 DATA = protocols.load("stanford8")
@@ -28,12 +28,10 @@ MARGINS = {"off-centre": ((0, 0), (1, 0)), "at half size": ((0.5, 0.5), (0.5, 0.
 
 
 def enlarge(photo: np.ndarray, margins: tuple, filling: str) -> np.ndarray:
-    """Surround a photo with flat grey, its edge, its reflection, or itself, large and blurred."""
+    """Surround a photo with its repeated edge, its reflection, or itself, large and blurred."""
     widths = np.multiply(margins, np.array(photo.shape[:2])[:, None]).astype(int)
-    if filling in ("edge", "reflect"):
-        return np.pad(photo, [*widths, (0, 0)], filling)
-    framed = np.pad(photo, [*widths, (0, 0)], constant_values=128)
-    if filling == "grey":
+    framed = np.pad(photo, [*widths, (0, 0)], "edge" if filling == "blur" else filling)
+    if filling != "blur":
         return framed
     backdrop = (
         Image.fromarray(photo).resize(framed.shape[1::-1]).filter(ImageFilter.GaussianBlur(8))
@@ -61,7 +59,7 @@ def altered(model: Pipeline) -> None:
     both = [balanced_accuracy_score(DATA.y[TEST], model.predict(X)) for X in (PEOPLE[TEST], boxed)]
     print(f"with boxes {100 * both[0]:.1f}; lost in grey {100 * (both[0] - both[1]):.1f}")
     for name, margins in MARGINS.items():
-        for filling in ("grey", "edge", "blur", "reflect"):
+        for filling in ("edge", "blur", "reflect"):
             lost = plain - accuracy(partial(enlarge, margins=margins, filling=filling))
             print(f"lost {name}, filled with {filling}: {lost:.1f}")
     uncropped = model.predict(np.array(protocols.load("stanford8_whole").paths)[TEST])
@@ -97,11 +95,21 @@ def unknown(name: str) -> None:
         )
 
 
+def suspects(name: str) -> None:
+    """Give one training photo in twenty the next class's label, and look for those."""
+    classes, y = np.unique(DATA.y[TRAIN], return_inverse=True)
+    y[::20] = (y[::20] + 1) % len(classes)
+    listed = suspect_samples(make_model(name).fit(PEOPLE[TRAIN], y)).indices
+    print(f"{len(listed)} listed, with {np.sum(listed % 20 == 0)} of {len(y[::20])} wrong labels")
+
+
 if __name__ == "__main__":
     name, *tasks = sys.argv[1:]
-    if {"altered", "evidence"} & set(tasks):
+    of_model = {"altered": altered, "evidence": evidence}
+    if of_model.keys() & tasks:
         fitted = make_model(name).fit(PEOPLE[TRAIN], DATA.y[TRAIN])
     for task in tasks:
-        unknown(name) if task == "unknown" else {"altered": altered, "evidence": evidence}[task](
-            fitted
-        )
+        if task in of_model:
+            of_model[task](fitted)
+        else:
+            {"unknown": unknown, "suspects": suspects}[task](name)

@@ -36,9 +36,9 @@ for ax, name, classifier in zip(axes, ["whole image", "poses"], [baseline, model
     ax.set_title(f"{name}: {classifier.score(unseen, test.target):.0%}")
 
 # %%
-# The poses that explain four unseen photos.
+# The poses and the evidence that explain three unseen photos.
 
-_, axes = plt.subplots(2, 2, figsize=(11, 7), layout="constrained")
+_, axes = plt.subplots(3, 1, figsize=(9, 10), layout="constrained")
 for ax, image in zip(axes.flat, test.data, strict=False):
     LatentPoseDisplay.from_estimator(model, image, ax=ax)
 plt.show()

@@ -59,6 +59,8 @@ class Features(Storable):
         (width, height) of the picture to receive.
     expensive : bool
         Whether ``mirror="auto"`` should refrain from describing each picture twice.
+    n_template_channels : int
+        A map with more channels is projected on this many before poselets see it.
     vector_weights : tuple of float
         How much each vector of `describe` counts before any has proved itself; by default alike.
 
@@ -69,6 +71,7 @@ class Features(Storable):
 
     size: tuple[int, int] = DEFAULT_SIZE
     expensive: bool = False
+    n_template_channels: int = 48
     vector_weights: tuple[float, ...] = ()
 
     def load(self) -> object:

@@ -230,6 +230,8 @@ class PatchFeatures(Features):
     (15, 10, 36)
     """
 
+    n_template_channels = 26
+
     def __init__(
         self,
         size: tuple[int, int] = DEFAULT_SIZE,

@@ -68,8 +68,8 @@ class EvidenceMap:
         """Add the product of `contrast` with the pooled parts' scores, if there are any."""
         if scorer.pooled_parts is None or scorer.joint_locator is None:
             return
-        dense = sighting.views[0].dense
+        dense = sighting.views[-1].dense
         joints = scorer.joint_locator(dense)
         evidence, constant = scorer.pooled_parts.evidence(dense, joints, contrast)
-        self.add(evidence, sighting.looks[0].box)
+        self.add(evidence, sighting.looks[-1].box)
         self.constant += constant

@@ -21,6 +21,9 @@ from skaction.still._inference import Poses
 from skaction.still._poselets import window_centres
 from skaction.still._reader import Sample, Sighting, map_batches, numbered
 from skaction.still._response import Placement, PoseletResponse
+from skaction.still._skeleton import mirror_parts
+
+_POSELETS_SAY = 0.3  # In where the joints are, beside the joints' own maps.
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,33 +100,45 @@ class Explainer:
         corners = np.stack([centres - half, centres + half], axis=1).clip(0, 1)
         return as_pixels(corners, placement.box).reshape(-1, 4)
 
+    def _parts_in_photo(self, decision: _Decision, action: int) -> np.ndarray:
+        """Return the part of an action's pose that plays each part: in a mirror, the other arm."""
+        if decision.placement(action).flipped:
+            return mirror_parts(self.bank.skeleton_)
+        return np.arange(len(self.bank.layout_.parents))
+
     def _joints(self, decision: _Decision) -> np.ndarray:
         """Average what the poselets and the joints' own maps say, unless the maps are sure."""
         scorer, poses, winner = self.bank.scorer_, decision.poses, decision.winner
-        estimates = []
+        estimates, weights = [], []
         if scorer.joint_locator is not None:
-            estimates.append(scorer.joint_locator(decision.sighting.views[0].dense))
+            shares = scorer.joint_locator(decision.sighting.views[-1].dense)
+            estimates.append(as_pixels(shares, decision.sighting.looks[-1].box))
+            weights.append(1 - _POSELETS_SAY)
         if self.bank.joint_estimator_ is not None and scorer.pooled_parts is None:
             chosen = None
             if poses.placements[winner] == 0:
                 chosen = poses.poselets[winner] * np.prod(scorer.layout.grid) + poses.cells[winner]
-            estimates.append(self.bank.joint_estimator_(decision.response.maps, chosen))
+            shares = self.bank.joint_estimator_(decision.response.maps, chosen)
+            estimates.append(as_pixels(shares, decision.response.box))
+            weights.append(_POSELETS_SAY)
         if not estimates:
             return np.full((len(scorer.skeleton.joints), 2), np.nan)
-        return as_pixels(np.mean(estimates, axis=0), decision.response.box)
+        return np.average(estimates, axis=0, weights=weights)
 
     def _pose(self, decision: _Decision) -> dict:
         poses, winner = decision.poses, decision.winner
         part_scores = poses.part_scores.astype(float)
+        for action, own in enumerate(part_scores):
+            own[:] = own[self._parts_in_photo(decision, action)]
         if (pooled := decision.response.part_scores) is not None:
             part_scores += self.classifier.vote_shares_[1] * self.classifier.coef_ @ pooled.T
         terms = np.column_stack([part_scores, poses.scores - part_scores.sum(axis=1)])
-        placement = decision.placement(winner)
+        placement, parts = decision.placement(winner), self._parts_in_photo(decision, winner)
         sides = np.subtract(placement.box[2:], placement.box[:2])
         return {
             "labels": winner,
-            "boxes": self._part_boxes(decision, winner),
-            "poselets": poses.poselets[winner].astype(np.intp),
+            "boxes": self._part_boxes(decision, winner)[parts],
+            "poselets": poses.poselets[winner, parts].astype(np.intp),
             "scores": part_scores[winner],
             "person_boxes": placement.box,
             "scale": np.sqrt((sides / self.bank.scorer_.reader.size).prod()),

@@ -102,20 +102,23 @@ class BankFitter:
             verbose=self.verbose,
         )
         closest = [maps[0] for maps in described.maps]
-        projection = Projection.learn(closest, rng)
+        projection = Projection.learn(closest, as_features(self.features).n_template_channels, rng)
         views = TrainingViews(
             rows=described.rows,
             folds=described.rows.folds(N_FOLDS, seed=int(rng.integers(2**31))),
             maps=np.stack([project(dense, projection) for dense in closest]),
-            joints=joints_of_rows(described, joints, self.skeleton),
+            joints=joints_of_rows(described, joints, self.skeleton, look=0),
         )
         whole_image, left_out = self._fit_whole_image(descriptors, described.sizes, views)
         del descriptors  # The largest array by far.
         grey_image = self._fit_grey_image(reader, samples, described, views, left_out)
 
         parts = self._fit_parts(views)
-        joint_locator = JointLocator.learn(closest, views.joints, rng) if self.joint_maps else None
-        pooling = self._fit_pooling(joint_locator, closest, views, left_out)
+        joint_locator, scenes = None, [maps[-1] for maps in described.maps]
+        if self.joint_maps:  # A close-up may cut off a limb.
+            in_scenes = joints_of_rows(described, joints, self.skeleton, look=-1)
+            joint_locator = JointLocator.learn(scenes, in_scenes, rng)
+        pooling = self._fit_pooling(joint_locator, scenes, views, left_out)
         templates, biases = _detectors(parts, fold=N_FOLDS)
         layout = PoseletLayout(
             classes=classes,

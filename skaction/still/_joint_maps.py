@@ -11,14 +11,15 @@ from scipy.special import log_softmax, softmax
 from skaction._state import State, StoredState
 from skaction.still._projection import NeighbourhoodCode, cell_centres
 
-_MAX_MAPS = 1000
+_MAX_VALUES = 140_000_000  # In the cells and codes of the maps that are learned from.
+_MAX_MAPS = 2000
 # The side and the number of components of the neighbourhoods that each stage sees.
-_STAGES = ((5, 96), (7, 96))
+_STAGES = ((5, 128), (7, 96))
 _TARGET_SPREAD = 0.6  # In cells, as is the next.
 _PRIOR_SPREAD = 1.0
 _WHITENING_FLOOR = 0.02  # Of the mean variance.
 _PENALTY = 30.0
-_N_STEPS = 15
+_N_STEPS = 18
 _SHARPNESS = 2.0  # Of the probabilities whose mean is the estimate, so that the main peak counts.
 _CORRECTION_PENALTY = 0.3
 
@@ -121,7 +122,8 @@ class JointLocator:
         annotated = np.flatnonzero(np.isfinite(joints).any(axis=(1, 2)))
         if not len(annotated):
             return None
-        annotated = rng.permutation(annotated)[:_MAX_MAPS]
+        n_values = maps[0].size + maps[0][..., 0].size * 2 * _STAGES[0][1]
+        annotated = rng.permutation(annotated)[: min(_MAX_MAPS, _MAX_VALUES // n_values + 1)]
         inputs, joints, grid = (
             [maps[i] for i in annotated.tolist()],
             joints[annotated],

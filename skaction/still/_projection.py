@@ -10,8 +10,8 @@ from skaction._learn.unsupervised import principal_axes
 from skaction._state import State, StoredState
 from skaction.features._base import MAX_GRID
 
-_MAX_CHANNELS = 48  # A map with more is projected on its principal axes.
 _MAX_PROJECTION_MAPS = 256
+_MAX_CODE_CHANNELS = 48
 _MAX_CODE_MAPS = 96
 _N_CODE_RECTIFIERS = 128
 
@@ -30,14 +30,16 @@ class Projection:
     offset: np.ndarray  # (n_axes,)
 
     @classmethod
-    def learn(cls, maps: Sequence[np.ndarray], rng: np.random.Generator) -> "Projection | None":
+    def learn(
+        cls, maps: Sequence[np.ndarray], n_axes: int, rng: np.random.Generator
+    ) -> "Projection | None":
         """Return the projection on the maps' principal axes, if they have too many channels."""
         n_channels = maps[0].shape[2]
-        if n_channels <= _MAX_CHANNELS:
+        if n_channels <= n_axes:
             return None
         chosen = rng.permutation(len(maps))[:_MAX_PROJECTION_MAPS]
         cells = np.concatenate([maps[i].reshape(-1, n_channels) for i in chosen])
-        mean, axes, _ = principal_axes(cells, _MAX_CHANNELS)
+        mean, axes, _ = principal_axes(cells, n_axes)
         return cls(np.ascontiguousarray(axes), mean @ axes)
 
     def state(self, name: str) -> State:
@@ -86,7 +88,7 @@ class NeighbourhoodCode:
     def learn(
         cls, maps: Sequence[np.ndarray], side: int, n_axes: int, rng: np.random.Generator
     ) -> "NeighbourhoodCode":
-        channels = Projection.learn(maps, rng)
+        channels = Projection.learn(maps, _MAX_CODE_CHANNELS, rng)
         chosen = rng.permutation(len(maps))[:_MAX_CODE_MAPS]
         rows = np.concatenate([neighbourhoods(project(maps[i], channels), side) for i in chosen])
         mean, axes, variances = principal_axes(rows.reshape(-1, rows.shape[2]), n_axes)

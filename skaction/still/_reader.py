@@ -17,7 +17,7 @@ from skaction.still._canvas import MAX_ZOOM, Box, Canvas, box_within, is_blank, 
 from skaction.still._locator import PersonLocator
 
 # A network's rounding depends on the batch, so batches do not depend on the number of workers.
-BATCH_SIZE = 8
+BATCH_SIZE = 4
 
 
 class Sample(NamedTuple):

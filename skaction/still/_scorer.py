@@ -44,7 +44,7 @@ class PersonScorer:
 
     def respond(self, sighting: Sighting) -> PoseletResponse:
         """Score the features of one sample."""
-        dense, joints, part_scores = sighting.views[0].dense, None, None
+        dense, joints, part_scores = sighting.views[-1].dense, None, None
         if self.pooled_parts is not None and self.joint_locator is not None:
             joints = self.joint_locator(dense)
             part_scores = self.pooled_parts.scores(dense, joints)
@@ -70,7 +70,7 @@ class PersonScorer:
     ) -> list[Placement]:
         """Slide the poselets over the projected map of each look, and the first's mirror image.
 
-        `joints`, as shares of the first look, draw each part towards its own.
+        `joints`, as shares of the last look, draw each part towards its own.
         """
         guesses = [(dense, box, False) for dense, box in zip(maps, boxes, strict=True)]
         if self.mirroring is not None:
@@ -79,7 +79,7 @@ class PersonScorer:
         for dense, box, flipped in guesses:
             scores = score_maps(dense, self.templates, self.biases)
             if joints is not None:
-                scores += self._priors(as_shares(as_pixels(joints, boxes[0]), box), flipped)
+                scores += self._priors(as_shares(as_pixels(joints, boxes[-1]), box), flipped)
             placements.append(Placement(scores, box, flipped))
         return placements
 

@@ -207,6 +207,19 @@ def has_part(joints: np.ndarray, part: Sequence[int]) -> np.ndarray:
     return 2 * np.isfinite(joints[:, list(part), 0]).sum(axis=1) >= len(part)
 
 
+def mirror_parts(skeleton: Skeleton) -> np.ndarray:
+    """Return the index of the part that each becomes in a mirror: its own, unless it has a twin."""
+    other_side = {}
+    for left, right in skeleton.pairs:
+        other_side[left], other_side[right] = right, left
+    parts, twins = [set(joints) for joints in skeleton.parts.values()], []
+    for index, joints in enumerate(parts):
+        mirrored = {other_side.get(joint, joint) for joint in joints}
+        has_twin = mirrored != joints and parts.count(mirrored) == parts.count(joints) == 1
+        twins.append(parts.index(mirrored) if has_twin else index)
+    return np.array(twins)
+
+
 def part_names(skeleton: Skeleton, joints: np.ndarray) -> tuple[str, ...]:
     """Name the parts. One that no joints have taught may lie anywhere, so it gets a number."""
     return tuple(

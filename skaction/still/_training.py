@@ -196,9 +196,9 @@ def _check_same_shapes(views_of_samples: list[list[View]], numbers: Sequence[int
 
 
 def joints_of_rows(
-    described: DescribedPeople, joints: np.ndarray, skeleton: Skeleton
+    described: DescribedPeople, joints: np.ndarray, skeleton: Skeleton, look: int
 ) -> np.ndarray:
-    """Return each row's joints as shares of its closest look."""
+    """Return each row's joints as shares of one of its looks."""
     # Annotators and pose networks guess at limbs outside the picture, but not far outside.
     shares = np.full(joints.shape, np.nan)
     for i, (own, boxes) in enumerate(zip(joints, described.boxes, strict=False)):
@@ -208,7 +208,7 @@ def joints_of_rows(
                 f"Sample {i}: every joint lies far outside the person's box {boxes[-1]}. "
                 "Joints are (x, y) in pixels of the upright source image."
             )
-        shares[i, is_near] = as_shares(own[is_near], boxes[0])
+        shares[i, is_near] = as_shares(own[is_near], boxes[look])
     shares = face_camera(shares, skeleton)
     mirrored = mirror_joints(shares[described.rows.samples[len(joints) :]], skeleton)
     return np.concatenate([shares, mirrored])

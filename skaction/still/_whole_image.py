@@ -19,6 +19,7 @@ _MAX_BLOCK = 4096
 _MAX_RBF_FEATURES = 2048
 _MAX_RELEVANCE_ROWS = 800
 _LEAST_RELEVANCE = 0.03
+_SPREAD_FLOOR = 0.05  # Of the columns' mean spread.
 _USUAL_SHARE = 0.9  # Of the training descriptors, those that are not strange at all.
 
 
@@ -93,14 +94,23 @@ class WholeImageModel:
         )
 
 
-def standardise(descriptors: np.ndarray, sizes: list[int]) -> tuple[np.ndarray, np.ndarray]:
-    """Centre in place, and give each run of columns an equal share of a total variance of 1."""
+def standardise(
+    descriptors: np.ndarray, sizes: list[int], evens_columns: bool = False
+) -> tuple[np.ndarray, np.ndarray]:
+    """Centre in place, and give each run of columns an equal share of a total variance of 1.
+
+    With `evens_columns`, each column is first divided by the root of its spread.
+    """
     mean = descriptors.mean(axis=0, dtype=np.float64).astype(np.float32)
     descriptors -= mean
     variances = np.einsum("ij,ij->j", descriptors, descriptors) / len(descriptors)
-    totals = np.add.reduceat(variances, np.cumsum([0, *sizes[:-1]]))
+    factors = np.ones(len(mean))
+    if evens_columns:
+        spreads = np.sqrt(variances)
+        factors /= np.sqrt(spreads + _SPREAD_FLOOR * spreads.mean() + 1e-12)
+    totals = np.add.reduceat(variances * factors**2, np.cumsum([0, *sizes[:-1]]))
     scales = np.where(totals > 0, (len(sizes) * totals + 1e-30) ** -0.5, 0)
-    scale = np.repeat(scales, sizes).astype(np.float32)
+    scale = (factors * np.repeat(scales, sizes)).astype(np.float32)
     descriptors *= scale
     return mean, scale
 
@@ -186,10 +196,10 @@ def fit_whole_image(
     `descriptors` is overwritten; `sizes` are the lengths of its vectors, and `vector_weights`
     are those of one look.
     """
-    mean, scale = standardise(descriptors, sizes)
     if method == "auto":
-        is_small = len(mean) <= _MAX_RBF_FEATURES and len(descriptors) <= _MAX_BLOCK
+        is_small = descriptors.shape[1] <= _MAX_RBF_FEATURES and len(descriptors) <= _MAX_BLOCK
         method = "rbf" if is_small else "linear"
+    mean, scale = standardise(descriptors, sizes, evens_columns=method == "linear")
     if method == "svm":
         weights, bias, held_out = _fit_svm(descriptors, rows, folds, alpha)
     else:

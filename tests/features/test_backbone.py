@@ -37,7 +37,7 @@ def test_the_real_network_sees_each_image_once(stills, new_stills, tmp_path):
     model = make_pipeline(PoseletBank(features, random_state=0), LatentPoseClassifier())
     with network.register_forward_hook(lambda *io: calls.append(len(io[-1].last_hidden_state))):
         model.fit(stills.data, stills.target, poseletbank__joints=stills.joints)
-    assert calls == [8] * 10
+    assert calls == [4] * 20
     assert model.score(new_stills.data, new_stills.target) > 0.6
     assert latent_poses(model, new_stills.data[:1]).joints.shape == (1, 14, 2)
 
