@@ -169,7 +169,7 @@ def write_labelled_video(
     if len({interval.video for interval in intervals}) > 1:
         raise ValueError("These intervals are of several videos. Pass only those of this one.")
 
-    reader = FrameReader(replace(clip, box=None), colour=True, default_fps=USUAL_FPS)
+    reader = FrameReader(replace(clip, box=None), colour=True, stretch=True, default_fps=USUAL_FPS)
     frames = iter(progress(reader, verbose, "Writing"))
     first = next(frames)
     texts = [track.name for track in tracks]

@@ -214,7 +214,7 @@ class FollowedSource:
         return getattr(self._source, name)
 
     def __iter__(self) -> Iterator[tuple[float, tuple[float, object]]]:
-        self._convert = FrameConverter(colour=True)
+        self._convert = FrameConverter(colour=True, stretch=True)
         self._follower: Follower | None = None
         for seconds, item in self._source:
             yield seconds, (seconds, item)

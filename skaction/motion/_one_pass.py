@@ -76,7 +76,7 @@ def _one_pass(analysis: Analysis, clips: list[Clip]) -> Iterator[tuple[Clip, Mot
     """Yield the fields of clips in order of start, but for those that meet a pause in the video."""
     starts, stops = zip(*map(_span, clips), strict=True)
     whole = replace(clips[0], start=max(starts[0] - _LEAD, 0), stop=max(stops) + _LEAD, box=None)
-    reader = FrameReader(whole, colour=True, default_fps=analysis.settings.fps)
+    reader = FrameReader(whole, colour=True, stretch=True, default_fps=analysis.settings.fps)
     waiting, previous = clips[::-1], -np.inf
     running: dict[Clip, _PersonAnalysis] = {}
     for frame in reader:

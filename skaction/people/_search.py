@@ -84,7 +84,12 @@ def track_people(
         if isinstance(clip.box, Track):
             raise ValueError("People are looked for in a fixed box, not along a Track.")
         reader = FrameReader(
-            clip, tracker.working_size, colour=True, min_side=MIN_SIDE, default_fps=USUAL_FPS
+            clip,
+            tracker.working_size,
+            colour=True,
+            stretch=True,
+            min_side=MIN_SIDE,
+            default_fps=USUAL_FPS,
         )
         frame_size, damage = None, None
         try:

@@ -23,8 +23,8 @@ _KNOWN_AFTER = 0.7  # Seconds for which a trail must have lasted to claim a shar
 _STEP, _CENTRE_SMOOTHING, _SIZE_SMOOTHING = 0.1, 0.1, 0.4
 
 
-def _smoothed(path: Path) -> tuple[np.ndarray, np.ndarray]:
-    """Return regular times, and boxes that do not jitter."""
+def _smoothed(path: Path, frame_size: Size) -> tuple[np.ndarray, np.ndarray]:
+    """Return regular times, and boxes within the frame that do not jitter."""
     raw = Track(path.times, path.boxes)
     times = np.linspace(raw.start, raw.stop, math.ceil((raw.stop - raw.start) / _STEP) + 1)
     boxes = raw.box_at(times)
@@ -33,7 +33,8 @@ def _smoothed(path: Path) -> tuple[np.ndarray, np.ndarray]:
     longer = np.pad(centres(boxes), ((reach, reach), (0, 0)), "reflect", reflect_type="odd")
     middles = gaussian_filter1d(longer, _CENTRE_SMOOTHING / _STEP, axis=0)[reach:-reach]
     extents = gaussian_filter1d(sizes(boxes), _SIZE_SMOOTHING / _STEP, axis=0)
-    return times, around(middles, extents)
+    boxes = around(middles.clip(0, frame_size), extents)
+    return times, boxes.clip(0, np.tile(frame_size, 2))
 
 
 class Tracker:
@@ -147,7 +148,6 @@ class Tracker:
         scale = np.tile(sizes(np.array(source_box)) / frame_size, 2)
         tracks = []
         for number, path in enumerate(paths):
-            times, boxes = _smoothed(path)
-            boxes = boxes.clip(0, np.tile(frame_size, 2))
+            times, boxes = _smoothed(path, frame_size)
             tracks.append(Track(times, origin + scale * boxes, number))
         return tracks

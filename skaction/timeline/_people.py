@@ -21,6 +21,7 @@ from skaction.io._video import USUAL_FPS
 from skaction.people._detector import Detector, check_detector
 from skaction.people._live import LiveTracker, Scene
 from skaction.timeline._clock import StreamClock
+from skaction.timeline._coder import collect
 from skaction.timeline._interval import Interval, Subject
 
 if TYPE_CHECKING:
@@ -93,7 +94,7 @@ class PeopleStream:
         self._reset()
 
     def _reset(self) -> None:
-        self._convert = FrameConverter(colour=True, min_side=MIN_SIDE)
+        self._convert = FrameConverter(colour=True, stretch=True, min_side=MIN_SIDE)
         self._clock = StreamClock()
         self._finder = self._new_finder(first_name=0)
 
@@ -149,7 +150,7 @@ def _in_one_pass(
     make_recognizer: MakeRecognizer, clip: Clip, tracks: list[Track], verbose: int
 ) -> Iterator[Interval]:
     """Yield everybody's intervals; before an error, all that were found."""
-    reader = FrameReader(replace(clip, box=None), colour=True, default_fps=USUAL_FPS)
+    reader = FrameReader(replace(clip, box=None), colour=True, stretch=True, default_fps=USUAL_FPS)
     timetable, watches = Timetable(tracks), _Watches(make_recognizer)
     try:
         for frame in progress(reader, verbose, "Frames"):
@@ -162,7 +163,7 @@ def _in_one_pass(
         warnings.warn(
             f"{len(timetable.waiting)} of the tracks begin after the video's last frame at "
             f"{reader.time:g} s, such as {timetable.waiting[-1]}. Are their times in seconds?",
-            stacklevel=4,
+            stacklevel=6,
         )
 
 
@@ -192,15 +193,5 @@ def segment_people(
         found = _one_by_one(model, clip, tracks, verbose)
     else:
         found = _in_one_pass(partial(StreamRecognizer, model), clip, tracks, verbose)
-    intervals = []
-    try:
-        with naming_file(clip):
-            for interval in found:
-                intervals.append(interval._replace(video=source_path(clip)))
-    except DamagedVideoError as error:
-        error.intervals = intervals
-        error.add_note(f"The {len(intervals)} intervals before it are in the error's `intervals`.")
-        raise
-    finally:
-        intervals.sort(key=lambda interval: interval.start)
-    return intervals
+    with naming_file(clip):
+        return collect(interval._replace(video=source_path(clip)) for interval in found)

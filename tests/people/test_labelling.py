@@ -14,7 +14,7 @@ from skaction.datasets import make_crossing, make_recording, make_walking
 from skaction.display import write_labelled_video
 from skaction.io import _follow, _sources, read_video
 from skaction.people import Track, track_people
-from skaction.timeline import Interval, StreamRecognizer, segment
+from skaction.timeline import Interval, StreamRecognizer, TimelineClassifier, segment
 
 BOX = (20, 20, 40, 60)
 
@@ -151,6 +151,12 @@ def test_bad_people_are_named(model, scene):
 def test_any_classifier_of_clips_codes_each_person(walking, scene):
     steps = MotionEnergyTransformer(), MotionHistogram(random_state=0), LogisticRegression(C=100)
     model = make_pipeline(*steps).fit(walking.data, walking.target)
+    assert main_labels(segment(model, scene.video, people=scene.people)) == {0: "right", 1: "left"}
+
+
+def test_a_timeline_classifier_codes_each_person(walking, scene):
+    coded = [[Interval(None, 0, 1.6, label)] for label in walking.target]
+    model = TimelineClassifier().fit(walking.data, coded)
     assert main_labels(segment(model, scene.video, people=scene.people)) == {0: "right", 1: "left"}
 
 

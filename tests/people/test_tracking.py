@@ -86,6 +86,12 @@ def test_a_small_animal_that_darts_about_is_one_track():
     assert_allclose(track.box_at(times)[:, :2], np.transpose(place(times)), atol=7)
 
 
+def test_a_thermal_camera_with_a_narrow_range_is_tracked():
+    video = film((RED, lambda t: (10 + 50 * t, 40)), seconds=2)[..., 1]
+    (track,) = track_people(29300 + 4 * video.astype(np.uint16))
+    assert_allclose(track.box_at(1), (60, 40, 76, 84), atol=3)
+
+
 def test_a_change_of_light_is_nobody():
     assert track_people(film(seconds=4, light=lambda t: 1.0 if t < 2.5 else 0.7)) == []
     assert track_people(film(seconds=0.04)) == []
