@@ -178,13 +178,12 @@ def opponent() -> None:
 
 def minutes() -> None:
     mean = np.mean([duration(path) for path in set(protocols.load("ceiling").paths)]) / 60
-    for n in (1, 2, 4):
+    for n in (1, 3):
         on_ceiling(f"{n * mean:.1f} minutes coded", by_classifier(TimelineClassifier(), n / 6))
 
 
 def delay() -> None:
-    for seconds in (0, 2):
-        on_ceiling(f"look_ahead={seconds}", by_classifier(TimelineClassifier(look_ahead=seconds)))
+    on_ceiling("look_ahead=2", by_classifier(TimelineClassifier(look_ahead=2)))
 
 
 def pairs() -> None:

@@ -41,12 +41,13 @@ class AlarmFilter:
 
 
 def fit_alarm_filter(
-    model: VideoModel, alarms: Sequence[csr_matrix], mistaken_for: Sequence[int], allowed: float
+    model: VideoModel, alarms: Sequence[csr_matrix], allowed: float
 ) -> AlarmFilter:
     """Tell the training clips from false `alarms`, so that only `allowed` of those get through.
 
-    The threshold rests on each alarm's score with that alarm left out. A few minutes of footage
-    cannot show a rate of a few an hour, so a normal tail extends the scores that were seen.
+    The threshold rests on each alarm's best score with that alarm left out, since in another
+    room the same movement may get another label. A few minutes of footage cannot show a rate of a
+    few an hour, so a normal tail extends the scores that were seen.
     """
     clips, n_classes, n_alarms = model.training_clips, len(model.classes), len(alarms)
     known = clips.rows(n_classes).with_mirror_images(model.mirrored_classes)
@@ -63,7 +64,7 @@ def fit_alarm_filter(
     with single_blas_thread():
         targets = np.eye(n_classes + 1)[rows.actions, :n_classes]
         ridge = fit_ridge(histograms, rows, _ALPHA, targets)
-    scores = ridge.left_out[len(known) + numbers, mistaken_for]
+    scores = ridge.left_out[len(known) + numbers].max(axis=1)
     seen = np.sort(scores)[::-1][int(allowed)]
     tail = scores.mean() + scores.std() * NormalDist().inv_cdf(1 - allowed / n_alarms)
     return AlarmFilter(

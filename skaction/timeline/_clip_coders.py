@@ -103,6 +103,8 @@ class ClipCoder(Coder):
         return int(classes[self.probabilities(bout)[classes].argmax()])
 
     def judge(self, bout: Bout) -> Interval | None:
+        if self.observer.is_unknown(bout.summary.counts, bout.summary.appearance):
+            return None
         alarm_filter = self.actions.alarm_filter
         if alarm_filter and not alarm_filter.admits(
             bout.summary.counts, self.likeliest_class(bout)

@@ -46,6 +46,7 @@ class Ethogram:
             labels = sorted({interval.label for interval in intervals})
         except TypeError:
             raise ValueError("The labels must be all text or all numbers.") from None
+        labels = [label.item() if isinstance(label, np.generic) else label for label in labels]
         lasting = {interval.label for interval in intervals if not is_point(interval)}
         seen = sorted([label in held for label in labels] for held in _combinations(timelines))
         combinations = np.array([*seen[::-1], [False] * len(labels)], dtype=bool)

@@ -11,12 +11,14 @@ from sklearn.base import BaseEstimator, is_classifier
 from sklearn.utils.extmath import softmax
 from sklearn.utils.validation import check_is_fitted
 
+from skaction._learn.familiarity import rejection_threshold
 from skaction._parallel import in_batches, progress
 from skaction.io import Clip, DamagedVideoError
 from skaction.motion import MotionEnergyTransformer
 from skaction.motion._engine import Engine, Step
 from skaction.motion._field import Appearance
 from skaction.motion._model import VideoModel
+from skaction.motion._scorer import Seen
 from skaction.motion._settings import Settings
 from skaction.timeline._coverage import BACKGROUND
 
@@ -102,6 +104,14 @@ class FrameObserver:
         """Return the probabilities of an interval as a whole, as `predict_proba` would."""
         return self.model.clip_probabilities(summary, appearance)
 
+    def is_unknown(self, summary: csr_matrix, appearance: Appearance | None) -> bool:
+        """Tell whether `predict` would call an interval unknown, under its `reject`."""
+        classifier = self.model.steps.classifier
+        if not classifier.reject:
+            return False
+        (familiarity,) = self.model.scorer.familiarity(Seen(summary, [appearance]))
+        return familiarity < rejection_threshold(classifier.left_out_, classifier.reject)
+
 
 class WindowObserver:
     """Applies any classifier of clips to a window around each moment in which something moves."""
@@ -154,6 +164,9 @@ class WindowObserver:
     def judge(self, summary: csr_matrix, appearance: Appearance | None) -> np.ndarray:
         """Return the mean probabilities of an interval's moments."""
         return summary.toarray()[0] / summary.sum()
+
+    def is_unknown(self, summary: csr_matrix, appearance: Appearance | None) -> bool:
+        return False
 
 
 def _windows(

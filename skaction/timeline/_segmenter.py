@@ -156,8 +156,7 @@ class Segmenter(Storable):
         if len(alarms) <= allowed:
             return None
         counts = [alarm.summary.counts for alarm in alarms]
-        classes = list(map(coder.likeliest_class, alarms))
-        return fit_alarm_filter(observer.model, counts, classes, allowed)
+        return fit_alarm_filter(observer.model, counts, allowed)
 
     def _set_fitted(self, actions: Actions, knows_stillness: bool, checksum: int) -> None:
         self.actions_, self.knows_stillness_ = actions, knows_stillness

@@ -159,7 +159,8 @@ class StreamRecognizer:
         bouts = [bout for verdict in verdicts for bout in self._finder.push(verdict)]
         if end is not None:
             bouts += self._finder.flush(end)
-        return [event._replace(box=self._box) for event in self._coder.intervals(bouts)]
+        box = None if self._box is None else tuple(map(float, self._box))
+        return [event._replace(box=box) for event in self._coder.intervals(bouts)]
 
     def _finish(self) -> list[Interval]:
         events = self._decode(self._engine.flush())

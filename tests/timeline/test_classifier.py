@@ -124,6 +124,15 @@ def test_one_recording_is_analysed_once_and_only_where_it_was_watched(study, mon
     assert len(pushed) == 500
 
 
+def test_a_study_of_points_alone(study, new, tmp_path):
+    *y, true = (
+        [i._replace(label=np.int64(7)) for i in timeline if i.label == "twitch"]
+        for timeline in (*study[1][:2], new[1])
+    )
+    save_model(TimelineClassifier(SMALL).fit(study[0][:2], y), tmp_path / "model.skops")
+    assert load_model(tmp_path / "model.skops").score([new[0]], [true]) > 0.8
+
+
 def test_slivers_and_loose_edges_are_no_combination():
     rows = [(0, 20.13, "sit"), (20, 40.6, "walk"), (40, 60, "sit"), (45, 50, "eat")]
     ethogram = Ethogram.learn([tidy(Interval(None, *row) for row in rows)])
@@ -141,6 +150,10 @@ def test_a_damaged_recording_costs_only_its_own_rest(model, new, tmp_path):
     assert len(caught) == 2
     assert [i for i in found if i.video == str(whole)] == segment(model, [whole])
     assert 5 < sum(i.video == str(cut) for i in found) < len(found) / 2
+    with pytest.raises(FileNotFoundError):
+        segment(model, [whole, tmp_path / "mistyped.mkv"])
+    with pytest.raises(ValueError, match=r"b\.mp4"):
+        segment(model, [tmp_path / "b.mp4"])
     assert {i.video for i in segment(model, [new[0][:150]] * 2)} == {"0", "1"}
 
 

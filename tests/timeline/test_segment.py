@@ -1,3 +1,5 @@
+import copy
+
 import numpy as np
 import pytest
 from media import write_video
@@ -65,10 +67,22 @@ def test_background_footage_keeps_unknown_movements_out(video_model, cluttered, 
     assert strict.threshold_ > lenient.threshold_ > -np.inf
     assert len(segment(lenient, background[0])) <= 10
     found = segment(strict, cluttered.video)
-    assert score_intervals(cluttered.intervals, found).f1 >= 0.9
-    assert score_intervals(cluttered.intervals, segment(video_model, cluttered.video)).f1 < 0.8
+    before = score_intervals(cluttered.intervals, segment(video_model, cluttered.video))
+    after = score_intervals(cluttered.intervals, found)
+    assert after.false_alarms_per_hour <= before.false_alarms_per_hour / 3
+    assert after.recall >= max(before.recall - 0.12, 0.75)  # One gesture of nine may be lost.
     save_model(strict, tmp_path / "segmenter.skops")
     assert segment(load_model(tmp_path / "segmenter.skops"), cluttered.video) == found
+
+
+def test_what_the_classifier_rejects_gives_no_interval(video_model, cluttered):
+    strict = copy.deepcopy(video_model).set_params(histogrambayesclassifier__reject=0.1)
+    before, after = (
+        score_intervals(cluttered.intervals, segment(model, cluttered.video))
+        for model in (video_model, strict)
+    )
+    assert after.precision > before.precision + 0.1
+    assert after.recall > 0.6
 
 
 def test_a_background_class_gives_no_intervals(video_model, cluttered):
