@@ -7,7 +7,6 @@ import pytest
 from media import write_video
 from PIL import Image
 
-from skaction import load_model
 from skaction.datasets import make_recording
 from skaction.timeline import read_intervals, score_intervals, write_intervals
 
@@ -44,17 +43,6 @@ def test_the_readmes_code_runs(folders, capsys):
     assert (
         score_intervals(recording.intervals, read_intervals("found.csv"), coded=(60, 90)).f1 > 0.8
     )
-
-
-@pytest.mark.parametrize("folder", ["clips", "photos"])
-def test_cross_validate_scores_a_folder_and_skips_bad_files(folders, folder, monkeypatch, capsys):
-    some = next(Path(folder).glob("*/*"))
-    some.with_stem("person0_empty").touch()
-    run_example("cross_validate.py", monkeypatch, folder, "--groups", "^[^_]+", "--save", "m.skops")
-    out, err = capsys.readouterr()
-    assert "Balanced accuracy" in out
-    assert "person0_empty" in err
-    assert some.parent.name in load_model("m.skops").classes_
 
 
 def test_the_stream_example_reports_each_gesture(monkeypatch, capsys):

@@ -18,7 +18,8 @@ _THUMBNAIL = (8, 8)
 _FPS = 25  # Estimators read at a regular rate, so a clip whose times are unknown stops them.
 
 
-def _looks_like_clip(sample: Any) -> bool:
+def looks_like_clip(sample: Any) -> bool:
+    """Tell a clip from a photo by its type, shape or extension."""
     if isinstance(sample, Person | Clip):
         return isinstance(sample, Clip)
     if (path := source_path(sample)) is not None:
@@ -31,7 +32,7 @@ def _looks_like_clip(sample: Any) -> bool:
 def _problem(kind: str | None, sample: Any) -> str | None:
     try:
         with naming_file(sample):
-            if kind == "clip" or (kind is None and _looks_like_clip(sample)):
+            if kind == "clip" or (kind is None and looks_like_clip(sample)):
                 clip = check_clip(sample, MIN_SIDE)
                 for _ in FrameReader(clip, lambda *_: _THUMBNAIL, _FPS, min_side=MIN_SIDE):
                     pass
