@@ -30,7 +30,7 @@ from skaction.io._columns import (
 from skaction.io._file_names import FileNames
 from skaction.io._path_column import read_paths
 from skaction.io._samples import Box
-from skaction.io._sheet import TableLike, is_text_file, read_sheets, read_text
+from skaction.io._sheet import TableLike, cell_text, is_text_file, read_sheets, read_text
 from skaction.io._spans import VideoClock, frame_time
 from skaction.io._table import Row, Table, check_spellings, check_unused, read_table
 from skaction.io._track import check_tracks
@@ -62,27 +62,26 @@ class TrackRows:
     rows: Sequence[Row]
 
 
-def _mot_table(name: str, lines: list[str]) -> Table:
+def _mot_table(name: str, lines: list[str], first_line: str) -> Table:
     columns = {role: Column(role, (position,)) for position, role in enumerate(_MOT_ROLES)}
-    table = Table(name, _MOT_ROLES, columns)
-    n_left_out = 0
+    # Beside semicolons or tabs, a comma is a decimal mark.
+    delimiter = next((mark for mark in ";\t," if mark in first_line.strip()), None)
+    table = Table(name, _MOT_ROLES, columns, delimiter=delimiter or " ")
     for number, line in enumerate(lines, 1):
-        if not line.strip(",; \t"):
-            continue
-        row = table.add_row(number, re.split(r"\s*[,;]\s*|\s+", line.strip()))
-        if not _MOT_LINE.fullmatch(line):
-            raise row.error(
-                f"MOTChallenge text has frame, id, left, top, width and height, got {line!r}."
-            )
-        if row.get("considered") == "0":
-            table.rows.pop()
-            n_left_out += 1
-    if n_left_out:
+        if any(cells := [cell_text(cell) for cell in line.split(delimiter)]):
+            row = table.add_row(number, cells)
+            if not row.get("height"):
+                raise row.error(
+                    f"MOTChallenge text has frame, id, left, top, width and height, got {line!r}."
+                )
+    kept = [row for row in table.rows if not row.get("considered") or row.number("considered")]
+    if 0 < len(kept) < len(table.rows):  # Some trackers write 0 for every score.
         warnings.warn(
-            f"{name}: {n_left_out} boxes are left out, which a 0 in the seventh column marks as "
-            "not to be considered.",
+            f"{name}: {len(table.rows) - len(kept)} boxes are left out, which a 0 in the seventh "
+            "column marks as not to be considered.",
             stacklevel=5,
         )
+        table.rows = kept
     return table
 
 
@@ -92,8 +91,9 @@ def _open_table(
     """Return the table, and whether it is MOTChallenge text."""
     if isinstance(source, str | os.PathLike) and is_text_file(source):
         lines = read_text(source, encoding).splitlines()
-        if _MOT_LINE.fullmatch(next(filter(str.strip, lines), "")):
-            return _mot_table(os.fspath(source), lines), True
+        first_line = next(filter(str.strip, lines), "")
+        if _MOT_LINE.fullmatch(first_line):
+            return _mot_table(os.fspath(source), lines, first_line), True
     table = read_table(read_sheets(source, encoding, sheet), _VOCABULARY, _REQUIRED, choices)
     if "time" in table.columns:
         column = table.columns["time"]

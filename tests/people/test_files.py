@@ -28,6 +28,11 @@ def test_motchallenge_counts_frames_and_pixels_from_one(table, separator):
     assert_allclose(first.boxes, [(10, 30, 20, 50), (20.125, 30, 30.125, 50)])
 
 
+def test_motchallenge_text_that_a_spreadsheet_saved(table):
+    (track,) = read_tracks(table("1;3;11,5;21;10;20;0,0", ";;;;;;"), fps=25)
+    assert track.boxes.tolist() == [[10.5, 20, 20.5, 40]]
+
+
 def test_ground_truth_that_is_not_to_be_considered_is_left_out_aloud(table):
     with pytest.warns(UserWarning, match="1 boxes are left out"):
         (track,) = read_tracks(table("1,1,5,5,9,9,1,1,1.0", "1,2,5,5,9,9,0,7,1.0"), fps=25)
