@@ -2,7 +2,8 @@
 
     python examples/benchmarks/video.py defaults robustness
 
-The experiments are defaults, chomat1999, robustness, few_clips, small_classes, study, ablation
+The experiments are defaults, backbone, chomat1999, robustness, cameras, unknown,
+ few_clips, small_classes, study, ablation
 and cost.
 """
 
@@ -11,20 +12,22 @@ import time
 from collections.abc import Callable
 from functools import cache
 
+import cameras as other_cameras
 import numpy as np
 import protocols
 from PIL import Image
 from sklearn.base import clone
-from sklearn.metrics import balanced_accuracy_score, log_loss
+from sklearn.metrics import balanced_accuracy_score, log_loss, roc_auc_score
 from sklearn.model_selection import LeaveOneGroupOut, cross_val_score
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.utils import Bunch
 
-from skaction import Clip, HistogramBayesClassifier, MotionEnergyTransformer, presets
+from skaction import BackboneFeatures, Clip, HistogramBayesClassifier, MotionEnergyTransformer, presets
 from skaction.datasets import make_gestures, make_walking
-from skaction.io import read_video
+from skaction.io import FrameReader, read_video
+from skaction.timeline import segment
 
-REAL = ["weizmann", "direction", "ut_interaction", "arm_gestures", "jhmdb"]
+REAL = ["weizmann", "direction", "ut_interaction", "arm_gestures", "hand_signs", "jhmdb"]
 
 
 def make_model(seed: int = 0, **parameters: object) -> Pipeline:
@@ -85,7 +88,12 @@ def report(make: Callable[[int], Pipeline], names: list[str], n_seeds: int) -> N
 
 
 def defaults() -> None:
-    report(make_model, [*REAL, "walking", "gestures", "circles"], n_seeds=5)
+    report(make_model, [*REAL, "walking", "gestures", "circles"], n_seeds=3)
+
+
+def backbone() -> None:
+    names = ["weizmann", "ut_interaction", "hand_signs", "jhmdb"]
+    report(lambda seed: make_model(seed, appearance=BackboneFeatures()), names, n_seeds=1)
 
 
 def chomat1999() -> None:
@@ -113,9 +121,52 @@ def smaller(frames: np.ndarray) -> np.ndarray:
     return np.pad(small, np.column_stack([spare // 2, spare - spare // 2]), "edge")
 
 
-def robustness() -> None:
+def score_altered(changes: dict[str, Callable], colour: bool) -> list[Pipeline]:
     """Train on clean Weizmann clips, and test on altered clips of an unseen person."""
-    rng, data = np.random.default_rng(0), load("weizmann")
+    data, transformer = load("weizmann"), make_model()[0]
+    fields = np.array(transformer.transform(data.X))
+    classifiers = [make_model()[1].fit(fields[train], data.y[train]) for train, _ in data.splits]
+    clips = [np.stack(list(FrameReader(path, colour=colour))) for path in data.X]
+    for name, change in changes.items():
+        predicted = np.empty_like(data.y)
+        for classifier, (_, test) in zip(classifiers, data.splits, strict=True):
+            predicted[test] = classifier.predict(transformer.transform([change(clips[i]) for i in test]))
+        print(f"{name}: {100 * balanced_accuracy_score(data.y, predicted):.1f}")
+    return [make_pipeline(transformer, classifier) for classifier in classifiers]
+
+
+def cameras() -> None:
+    """Score other cameras, and count the intervals that they give of a scene that stands still."""
+    model = score_altered(other_cameras.CAMERAS, colour=False)[0]
+    paths = load("weizmann").X[::18] + load("jhmdb").X[::90]
+    scenes = [next(iter(FrameReader(path)))[None].repeat(150, axis=0) for path in paths]
+    for name in ("shaken", "slow pan", "clock", "flickering"):
+        found = [segment(model, other_cameras.CAMERAS[name](scene)) for scene in scenes]
+        print(f"{name}: {sum(map(len, found))} intervals in {len(scenes)} still scenes")
+
+
+def unknown() -> None:
+    """Train on every other class, and rank the test clips of all classes by `score_samples`."""
+    noise = np.random.default_rng(0).integers(256, size=(40, 120, 160, 3), dtype=np.uint8)
+    nothing = make_model()[0].transform([noise, 0 * noise])
+    for name in ("weizmann", "jhmdb"):
+        data = load(name)
+        fields, areas, n_lower = np.array(make_model()[0].transform(data.X)), [], 0
+        for first in (0, 1):
+            is_known, scores, truth = np.isin(data.y, np.unique(data.y)[first::2]), [], []
+            for train, test in data.splits:
+                train = train[is_known[train]]
+                classifier = make_model()[1].fit(fields[train], data.y[train])
+                own = classifier.score_samples(fields[test])
+                n_lower += (own < classifier.score_samples(nothing).max()).sum()
+                scores.extend(own)
+                truth.extend(is_known[test])
+            areas.append(100 * roc_auc_score(truth, scores))
+        print(f"{name}: AUROC {np.round(areas, 1)}; {n_lower} clips rank below noise or a blank")
+
+
+def robustness() -> None:
+    rng = np.random.default_rng(0)
     changes = {
         "40% brightness": lambda v: np.rint(0.4 * v).astype(np.uint8),
         "noise of sigma 5": lambda v: np.rint(rng.normal(v, 5)).clip(0, 255).astype(np.uint8),
@@ -124,15 +175,7 @@ def robustness() -> None:
         "50 fps": lambda v: Clip(read_video(Clip(v, fps=25), fps=50), fps=50),
         "person 30% smaller": smaller,
     }
-    models = [make_model().fit([data.X[i] for i in a], data.y[a]) for a, _ in data.splits]
-    truth = np.concatenate([data.y[test] for _, test in data.splits])
-    for name, change in changes.items():
-        predicted = [
-            model.predict([change(read_video(data.X[i]))])[0]
-            for model, (_, test) in zip(models, data.splits, strict=True)
-            for i in test
-        ]
-        print(f"{name}: {100 * balanced_accuracy_score(truth, predicted):.1f}")
+    score_altered(changes, colour=True)
 
 
 def few_clips() -> None:
@@ -210,6 +253,9 @@ def ablation() -> None:
         "n_trees": 1,
         "pooling": "mean",
         "mirror": False,
+        "appearance": None,
+        "stabilise": False,
+        "zoom": False,
         "causal": True,
     }
     variants |= {f"{key}={value!r}": {key: value} for key, value in others.items()}

@@ -35,6 +35,8 @@ class ProbabilityMapDisplay:
         Where the maps are drawn.
     label : object, default=None
         The predicted class, for the title.
+    cues : ndarray of shape (n_classes, 2), default=None
+        What motion and appearance add to each class's logit, for the rows' labels.
 
     Attributes
     ----------
@@ -53,6 +55,7 @@ class ProbabilityMapDisplay:
         classes: np.ndarray,
         is_moving: np.ndarray,
         label: Any = None,
+        cues: np.ndarray | None = None,
     ) -> None:
         self.probabilities = probabilities
         self.frames = frames
@@ -60,6 +63,7 @@ class ProbabilityMapDisplay:
         self.classes = classes
         self.is_moving = is_moving
         self.label = label
+        self.cues = cues
 
     def _rows(self, classes: Any) -> list[int]:
         if classes is None:
@@ -108,6 +112,10 @@ class ProbabilityMapDisplay:
         for axes, k in zip(self.axes_, rows, strict=True):
             drawn = [self._draw(panel, t, k)[1] for panel, t in zip(axes, columns, strict=True)]
             axes[0].set_ylabel(str(self.classes[k]), rotation=0, ha="right", va="center", **LITERAL)
+            if self.cues is not None:
+                text = "motion {:+.1f}\nappearance {:+.1f}".format(*self.cues[k])
+                place = {"xycoords": axes[0].yaxis.label, "textcoords": "offset points"}
+                axes[0].annotate(text, (1, 0), (0, -3), ha="right", va="top", size="small", color="0.35", **place)
         for panel, t in zip(self.axes_[0], columns, strict=True):
             panel.set_title(f"{self.times[t]:.2f} s", fontsize="medium")
         self.figure_.colorbar(drawn[0], ax=self.axes_, label="probability", shrink=0.7, aspect=30)
@@ -203,6 +211,9 @@ class ProbabilityMapDisplay:
             if (due < reader.start + (number + 0.5) / fps).any():
                 frames.append(frame)
         order = np.argsort(-maps.evidence.sum(axis=(0, 1, 2)), kind="stable")
+        cues = np.column_stack(
+            [cue.sum(axis=(0, 1, 2)) for cue in (maps.motion_evidence, maps.appearance_evidence)]
+        )
         return cls(
             maps.probabilities[..., order],
             frames=np.stack(frames),
@@ -210,4 +221,5 @@ class ProbabilityMapDisplay:
             classes=maps.classes[order],
             is_moving=maps.is_moving,
             label=maps.label,
+            cues=None if parts.scorer.weights.looks is None else cues[order],
         ).plot(ax, classes=classes, n_frames=n_frames)

@@ -2,7 +2,9 @@
 
 import copy
 import math
+import threading
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
 import av
@@ -16,12 +18,18 @@ from skaction.io._limits import MAX_FRAME_PIXELS, check_pixels
 from skaction.io._orientation import UPRIGHT, display_orientation
 from skaction.io._pixels import ContentRange, as_pixels, to_uint8, white_level
 from skaction.io._samples import Box, clip_box
-from skaction.io._shrink import shrink_to_grey
+from skaction.io._shrink import grey_plane, shrink_to_grey, to_full_range
 
 # Colour matrices, by their codes in ITU-T H.273. FFmpeg's scaler refuses all but the first set.
 _SCALER_MATRICES = {0, 1, 2, 4, 5, 6, 7, 9}
 _UNSPECIFIED, _BT2020 = 2, 9
 _BT2020_VARIANTS = {10, 14}  # Constant luminance, and ICtCp.
+
+
+@lru_cache(maxsize=32)
+def _scaler(thread: int, source: tuple, target: tuple) -> VideoReformatter:
+    """Return a thread's own scaler for one job. Setting one up takes as long as ten frames."""
+    return VideoReformatter()
 
 
 def deep_pixels(frame: av.VideoFrame | np.ndarray) -> np.ndarray | None:
@@ -80,7 +88,7 @@ class FrameConverter:
         self.frame_size: Size | None = None
         self.white = 1
         self._content_range = ContentRange() if stretch else None
-        self._to_frame_size, self._to_out_size = VideoReformatter(), VideoReformatter()
+        self._is_close_up = False
         self._orientation = UPRIGHT
         self._rotation: int | None = None
 
@@ -105,7 +113,7 @@ class FrameConverter:
         """Return a converter for another `box` of the same video, with results of this `size`."""
         other = copy.copy(self)
         other.box, other.out_size, other.format = box, size, "rgb24" if colour else "gray"
-        other._to_frame_size, other._to_out_size = VideoReformatter(), VideoReformatter()
+        other._is_close_up = True
         return other
 
     def __call__(self, frame: Any) -> np.ndarray:
@@ -115,6 +123,8 @@ class FrameConverter:
             _retag_for_scaler(frame)
             if is_deep_frame(frame):
                 frame = self._to_uint8(self._orientation.turn_pixels(deep_frame_pixels(frame)))
+            elif self._is_close_up and (grey := self._shrink_stored_grey(frame)) is not None:
+                return grey
         elif isinstance(frame, Image.Image):
             frame = self._to_uint8(decode_image(frame))
         else:
@@ -125,9 +135,19 @@ class FrameConverter:
         x0, y0, x1, y1 = self.box
         if (x1 - x0, y1 - y0) != self.frame_size:
             if not isinstance(frame, np.ndarray) or _size_of(frame) != self.frame_size:
-                frame = self._scale(frame, self.frame_size, self._to_frame_size)
+                frame = self._scale(frame, self.frame_size)
             frame = frame[y0:y1, x0:x1]
-        return np.array(self._scale(frame, self.out_size, self._to_out_size), order="C")
+        return np.array(self._scale(frame, self.out_size), order="C")
+
+    def _shrink_stored_grey(self, frame: av.VideoFrame) -> np.ndarray | None:
+        """Cut the box out of a frame's grey plane, which spares converting the rest of it."""
+        if self.format != "gray" or (plane := grey_plane(frame)) is None:
+            return None
+        plane = self._orientation.turn_pixels(plane)
+        if _size_of(plane) != self.frame_size:
+            return None
+        x0, y0, x1, y1 = self.box
+        return to_full_range(shrink_to_grey(plane[y0:y1, x0:x1], *self.out_size), frame)
 
     def _follow_orientation(self, frame: av.VideoFrame) -> None:
         """Read the display matrix when its angle changes, since reading it is slow.
@@ -147,9 +167,7 @@ class FrameConverter:
             pixels = to_uint8(pixels, self.white if pixels.dtype.kind in "ui" else 1)
         return pixels[..., 0] if pixels.shape[-1] == 1 else pixels
 
-    def _scale(
-        self, frame: av.VideoFrame | np.ndarray, size: Size, scaler: VideoReformatter
-    ) -> np.ndarray:
+    def _scale(self, frame: av.VideoFrame | np.ndarray, size: Size) -> np.ndarray:
         """Return upright pixels of `size`. An array is upright already."""
         orientation = self._orientation
         if isinstance(frame, np.ndarray):
@@ -162,7 +180,8 @@ class FrameConverter:
             orientation = UPRIGHT
         width, height = orientation.turn_size(size)
         shrinks = width * height < frame.width * frame.height
-        scaled = scaler.reformat(
+        source = frame.width, frame.height, frame.format.name
+        scaled = _scaler(threading.get_ident(), source, (width, height, self.format)).reformat(
             frame,
             width,
             height,

@@ -37,12 +37,19 @@ def _crop_around_motion(weights: np.ndarray) -> np.ndarray:
 
 def _crop(step: Step, size: tuple[int, int]) -> tuple[np.ndarray, Image.Image]:
     """Return the RGB picture around a step's motion, and the motion in it."""
-    x0, y0, x1, y1 = step.box
-    scale = min(max(size) / _SMALLEST_CROP / min(x1 - x0, y1 - y0), 1)
-    view = step.picture((round(scale * (x1 - x0)), round(scale * (y1 - y0))), step.box)
     cells = _crop_around_motion(step.weights)
-    pixels = cells / np.tile(step.weights.shape[::-1], 2) * np.tile(view.shape[1::-1], 2)
-    picture = Image.fromarray(view).resize(size, Image.Resampling.BILINEAR, tuple(pixels))
+    corner, extent = np.array(step.box[:2]), np.subtract(step.box[2:], step.box[:2])
+    whole_corner, whole_extent = (
+        step.lens.box[:2],
+        np.subtract(step.lens.box[2:], step.lens.box[:2]),
+    )
+    # The picture is halved as often as the smallest crop allows, so that few sizes are needed.
+    n_halvings = max(int(np.log2(_SMALLEST_CROP * extent.min() / max(size))), 0)
+    width, height = (whole_extent >> n_halvings).tolist()
+    in_source = corner + cells.reshape(2, 2) / step.weights.shape[::-1] * extent
+    in_picture = ((in_source - whole_corner) / whole_extent).clip(0, 1) * [width, height]
+    picture = Image.fromarray(step.picture((width, height)))
+    picture = picture.resize(size, Image.Resampling.BILINEAR, tuple(in_picture.ravel()))
     return np.array(picture), Image.fromarray(step.weights).crop(tuple(np.rint(cells).tolist()))
 
 

@@ -11,8 +11,9 @@ _FLICKER = 0.15  # Less directedness than this is no motion.
 _LETTERING = 0.42  # Digits that replace each other reach this by chance.
 _LETTERING_COARSE = 0.07  # They have no more than this share of energy past the second level.
 _SMALL = 0.25  # Share of the picture's height.
-_RESIDUE = 0.03  # Of a cell's squared gradient, which a shifted frame leaves as motion energy.
+_RESIDUE = 0.03  # Of a cell's squared gradient, which a steadied frame leaves as motion energy.
 _FULL_SHIFT = 0.3  # Pixels a frame, from which the residue grows no further.
+_FULL_GAIN = 0.1  # The same for a change of brightness, which leaves most where it clips.
 
 
 @kernel
@@ -48,10 +49,33 @@ def _near_maximum(values: np.ndarray) -> np.ndarray:
     return out
 
 
-def shake_residue(picture: np.ndarray, grid: tuple[int, int], shift: float) -> np.ndarray:
-    """Return the motion energy in each cell that a camera at this speed may leave behind."""
-    share = _RESIDUE * min(shift / _FULL_SHIFT, 1) ** 2
+def camera_residue(picture: np.ndarray, grid: tuple[int, int], shift: float, gain: float) -> np.ndarray:
+    """Return the motion energy in each cell that may remain of a `shift` and a change of `gain`."""
+    share = _RESIDUE * min(max(shift / _FULL_SHIFT, gain / _FULL_GAIN), 1) ** 2
     return float32(share) * _near_maximum(_texture(picture, *grid)).ravel()
+
+
+@kernel
+def label_regions(mask: np.ndarray) -> tuple[np.ndarray, int]:
+    """Number from 1 the groups of cells that touch, also at a corner.
+
+    On a map this small, the call of scikit-image's `label` alone costs a tenth of a step.
+    """
+    n_rows, n_columns = mask.shape
+    regions, n_regions = np.zeros(mask.shape, np.intp), 0
+    for seed in np.ndindex(mask.shape):
+        if not mask[seed] or regions[seed]:
+            continue
+        n_regions += 1
+        regions[seed], to_visit = n_regions, [seed]
+        while to_visit:
+            y, x = to_visit.pop()
+            for i in range(max(y - 1, 0), min(y + 2, n_rows)):
+                for j in range(max(x - 1, 0), min(x + 2, n_columns)):
+                    if mask[i, j] and not regions[i, j]:
+                        regions[i, j] = n_regions
+                        to_visit.append((i, j))
+    return regions, n_regions
 
 
 @kernel
@@ -84,9 +108,7 @@ def remove_clutter(energies: np.ndarray, is_moving: np.ndarray, light_has_change
     Returns whether there were any. A large region is spared unless the light has changed, because
     footage that repeats its frames has no direction either.
     """
-    from skimage.measure import label
-
-    regions, n_regions = label(is_moving, return_num=True)
+    regions, n_regions = label_regions(is_moving)
     is_clutter = _judge_regions(energies, regions, n_regions, light_has_changed)
     if not is_clutter.any():
         return False

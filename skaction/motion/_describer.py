@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from skaction._kernel import kernel
 from skaction.motion import _points
-from skaction.motion._context import make_layout, position_names, probe_groups, static_levels
+from skaction.motion._context import make_layout, probe_groups, static_levels
 from skaction.motion._meter import Motion
 from skaction.motion._settings import Settings
 from skaction.motion._triads import BOUNDED, MOVING, RATIO
@@ -11,23 +12,68 @@ from skaction.motion._triads import BOUNDED, MOVING, RATIO
 _MEASURES = {"energy": MOVING, "bounded": BOUNDED, "ratio": RATIO}
 _POINTS_PER_CELL = 1 / 8  # The most that a frame gives, for each cell of a 4:3 picture.
 _SCALES = (0.5, 2.0)  # How far the neighbourhood may shrink and grow with the motion.
+_MAX_LEVEL_SHIFT = 0.7
+# Multiples of these, modulo 1, spread evenly however many are taken.
+_GOLDEN, _SILVER = 0.6180339887498949, 0.41421356237309515
 
 
+@kernel
 def draw_cells(weights: np.ndarray, number: int, max_rank: float) -> tuple[np.ndarray, np.ndarray]:
     """Draw cells in proportion to their weights, so that any first few are well spread.
 
     Returns the cells of the step with this `number` whose ranks are below `max_rank`, and those.
     """
-    moving = np.flatnonzero(weights)
-    if len(moving) == 0:
-        return moving, np.zeros(0)
+    flat = weights.ravel()
+    shares, moving, n_moving, total = np.empty(len(flat)), np.empty(len(flat), np.intp), 0, 0.0
+    for cell, weight in enumerate(flat):
+        if weight:
+            total += weight
+            shares[n_moving], moving[n_moving] = total, cell
+            n_moving += 1
     most = round(_POINTS_PER_CELL * 4 / 3 * len(weights) ** 2)
-    n_points = min(len(moving), max(most, 1))
-    ranks = (np.arange(n_points) + number * _points.GOLDEN % 1) / n_points
-    ranks = ranks[ranks < max_rank]
-    shares = weights.take(moving).cumsum(dtype=float)
-    draws = (np.arange(len(ranks)) + most * number) * _points.GOLDEN % 1
-    return moving[shares.searchsorted(draws * shares[-1])], ranks
+    n_points = min(n_moving, max(most, 1))
+    cells, ranks = np.empty(n_points, np.intp), np.empty(n_points)
+    for i in range(n_points):
+        ranks[i] = (i + number * _GOLDEN % 1) / n_points
+        if ranks[i] >= max_rank:
+            return cells[:i], ranks[:i]
+        draw = (i + most * number) * _GOLDEN % 1
+        cells[i] = moving[np.searchsorted(shares[:n_moving], draw * total)]
+    return cells, ranks
+
+
+@kernel
+def _read_points(
+    history: np.ndarray,
+    latest: int,
+    probes: np.ndarray,
+    weights: np.ndarray,
+    cells: np.ndarray,
+    fits_scale: bool,
+    out: np.ndarray,
+) -> None:
+    """Fill a row of `out` for each cell: its probes, and in any further columns its position."""
+    height, width = weights.shape
+    centre_y, centre_x, spread_y, spread = _points.moments(weights)
+    scale, shifts = 1.0, np.zeros(len(cells), np.float32)
+    if fits_scale:
+        scale = min(max(6 * spread_y / height, _SCALES[0]), _SCALES[1])
+        for i in range(
+            len(cells)
+        ):  # Evenly spread blends, so that a clip stands for several sizes.
+            shifts[i] = _MAX_LEVEL_SHIFT * ((i + latest) * _SILVER % 1)
+    placed = probes.copy()
+    for probe in placed:
+        probe[0] = max(latest - probe[0], 0) % len(history)
+        probe[2] = np.rint(probe[2] * (scale * height / 24))
+        probe[3] = np.rint(probe[3] * (scale * height / 24))
+    _points.gather(history, placed, cells, shifts, out)
+    first = len(probes) * history.shape[4]
+    for i in range(len(cells)):
+        y, x = divmod(cells[i], width)
+        position = (y - centre_y) / spread_y, (x - centre_x) / spread, 4 * (y + 0.5) / height
+        for column in range(first, out.shape[1]):
+            out[i, column] = position[column - first]
 
 
 class PointDescriber:
@@ -58,24 +104,10 @@ class PointDescriber:
     def describe(self, cells: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """Return the measures of some cells of the latest step, as a field stores them."""
         measures = np.empty((len(cells), len(self._layout.names)), np.float32)
-        if len(cells):
-            self._fill(cells, weights, measures)
+        fits_scale = "scale" in self._settings.context
+        _read_points(
+            self._history, self._latest, self._probes, weights, cells, fits_scale, measures
+        )
         if self._layout.units is None:
             return measures
         return _points.pack(measures, self._layout.units)
-
-    def _fill(self, cells: np.ndarray, weights: np.ndarray, measures: np.ndarray) -> None:
-        context, (height, width) = self._settings.context, self._grid
-        centre_y, centre_x, spread_y, spread = _points.moments(weights)
-        scale, shifts = 1.0, np.zeros(len(cells), np.float32)
-        if "scale" in context:
-            scale = min(max(6 * spread_y / height, _SCALES[0]), _SCALES[1])
-            shifts = _points.level_shifts(np.arange(len(cells)) + self._latest)
-        probes = self._probes.copy()
-        probes[:, 0] = np.maximum(self._latest - probes[:, 0], 0) % len(self._history)
-        probes[:, 2:] = np.rint(probes[:, 2:] * (scale * height / 24))
-        _points.gather(self._history, probes, cells, shifts, measures)
-        if n_columns := len(position_names(self._settings)):
-            y, x = np.divmod(cells, width)
-            position = (y - centre_y) / spread_y, (x - centre_x) / spread, 4 * (y + 0.5) / height
-            measures.T[-n_columns:] = position[:n_columns]

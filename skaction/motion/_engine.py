@@ -9,6 +9,7 @@ import numpy as np
 
 from skaction.io import FrameConverter, FrameReader
 from skaction.io._resample import Instant
+from skaction.motion import _points
 from skaction.motion._between import Interpolator
 from skaction.motion._describer import PointDescriber, draw_cells
 from skaction.motion._filters import N_TAPS, RADIUS
@@ -22,11 +23,11 @@ _PATIENCE = 2.0  # Seconds for which a close-up waits for motion, and a false le
 
 
 class _ColourLens:
-    """Converts parts of a video to RGB, and keeps the converters that it needed last."""
+    """Converts the whole picture to RGB, and keeps the converters that it needed last."""
 
     def __init__(self, whole: FrameConverter) -> None:
         self.box: PixelBox = whole.box
-        self.converter = lru_cache(maxsize=4)(partial(whole.close_up, colour=True))
+        self.converter = lru_cache(maxsize=4)(partial(whole.close_up, whole.box, colour=True))
 
 
 class Step(NamedTuple):
@@ -43,16 +44,14 @@ class Step(NamedTuple):
     instant: Instant
     lens: _ColourLens
 
-    def picture(self, size: tuple[int, int], box: PixelBox | None = None) -> np.ndarray:
-        """Return the whole picture, or a `box` of it, as RGB of this (width, height)."""
-        return self.instant.nearest.pixels(self.lens.converter(box or self.lens.box, size))
+    def picture(self, size: tuple[int, int]) -> np.ndarray:
+        """Return the whole picture as RGB of this (width, height)."""
+        return self.instant.nearest.pixels(self.lens.converter(size))
 
     @property
     def places(self) -> np.ndarray:
         """The points' (y, x) in the source's pixels."""
-        (x0, y0, x1, y1), grid = self.box, self.weights.shape
-        centres = np.column_stack(np.divmod(self.cells, grid[1])) + 0.5
-        return [y0, x0] + centres * [y1 - y0, x1 - x0] / grid
+        return _points.places(self.cells, self.weights.shape, self.box)
 
 
 class _View:

@@ -5,10 +5,15 @@ from typing import NamedTuple
 import numpy as np
 
 from skaction.motion import _points
-from skaction.motion._clutter import remove_clutter, shake_residue
+from skaction.motion._clutter import camera_residue, remove_clutter
 from skaction.motion._context import static_levels
 from skaction.motion._filters import N_TAPS
-from skaction.motion._registration import align_window, camera_change, shrink_by_two
+from skaction.motion._registration import (
+    align_window,
+    camera_activity,
+    camera_change,
+    shrink_by_two,
+)
 from skaction.motion._settings import Settings
 from skaction.motion._triads import ALL, MOVING, Pyramid
 
@@ -60,12 +65,8 @@ class MotionMeter:
     def measure(self, numbers: np.ndarray, anchor: int) -> Motion:
         """Filter the `N_TAPS` frames with these numbers, as seen from that at place `anchor`."""
         window = numbers % N_TAPS
-        changes = self._changes[window[1:]]
-        shift, light_has_changed = (
-            float(np.abs(changes[:, :2]).max()),
-            bool((changes[:, 2] != 1).any()),
-        )
-        if shift or light_has_changed:
+        shift, gain = camera_activity(self._changes, window)
+        if shift or gain:
             align_window(self._frames, self._changes, window, anchor, self._aligned)
             self._pyramid.load(self._aligned, _IN_ORDER)
         else:
@@ -76,10 +77,10 @@ class MotionMeter:
 
         picture = self._frames[window[anchor]]
         pooled = self._pooled.reshape(*self._pooled.shape[:2], -1)
-        residue = shake_residue(picture, self.grid, shift) if shift else None
+        residue = camera_residue(picture, self.grid, shift, gain) if shift or gain else None
         weights, activity = _points.find_motion(pooled, residue)
         if self.settings.stabilise and activity:
             is_moving = weights.reshape(self.grid) > 0
-            if remove_clutter(pooled, is_moving, light_has_changed):
+            if remove_clutter(pooled, is_moving, light_has_changed=gain > 0):
                 weights, activity = _points.find_motion(pooled, residue)
         return Motion(pooled, weights.reshape(self.grid), activity)

@@ -12,9 +12,6 @@ _FAINTEST_HINT = 0.03  # Of someone far away, who covers a fraction of a cell.
 _STILL, _NOISE_PEAK = 1.0, 8.0  # A frame is still if it peaks below this + that x its noise.
 _SHARE_OF_PEAK = np.float32(0.1)  # Keeps the normalisation from amplifying faint motion.
 _USUAL_RESIDUE = np.float32(0.1)
-_MAX_LEVEL_SHIFT = 0.7
-#: Multiples of these, modulo 1, spread evenly however many are taken.
-GOLDEN, _SILVER = 0.6180339887498949, 0.41421356237309515
 
 
 @kernel
@@ -104,15 +101,24 @@ def find_motion(
     totals = total_motion(energies)
     quarter = totals.shape[1] // 4
     background, noise = np.partition(totals, quarter)[:, quarter].tolist()
-    sure = totals[0]
-    if residue is not None:
-        sure = totals[0] * (totals[0] > residue)
-        totals[0] *= totals[0] > _USUAL_RESIDUE * residue
-    peak = float(totals[0].max())
-    if sure.max() < _STILL + _NOISE_PEAK * noise:
-        return np.zeros_like(totals[0]), 0.0
-    threshold = max(min(max(4 * background, 0.01 * peak), 0.25 * peak), _FAINTEST)
-    return np.sqrt(totals[0]) * (totals[0] > threshold), peak
+    return _weigh_cells(totals[0], totals[0] * 0 if residue is None else residue, background, noise)
+
+
+@kernel
+def _weigh_cells(
+    totals: np.ndarray, residue: np.ndarray, background: float, noise: float
+) -> tuple[np.ndarray, float]:
+    peak = sure_peak = 0.0
+    for i, total in enumerate(totals):
+        peak = max(peak, total * (total > _USUAL_RESIDUE * residue[i]))
+        sure_peak = max(sure_peak, total * (total > residue[i]))
+    weights = np.zeros_like(totals)
+    if sure_peak < _STILL + _NOISE_PEAK * noise:
+        return weights, 0.0
+    threshold = np.float32(max(min(max(4 * background, 0.01 * peak), 0.25 * peak), _FAINTEST))
+    for i, total in enumerate(totals):
+        weights[i] = np.sqrt(total) * (total > max(threshold, _USUAL_RESIDUE * residue[i]))
+    return weights, peak
 
 
 def find_hint(energies: np.ndarray) -> np.ndarray | None:
@@ -176,6 +182,12 @@ def pack(measures: np.ndarray, units: np.ndarray) -> np.ndarray:
     return out
 
 
-def level_shifts(numbers: np.ndarray) -> np.ndarray:
-    """Return evenly spread blends of the levels, so that one clip stands for several sizes."""
-    return (_MAX_LEVEL_SHIFT * (numbers * _SILVER % 1)).astype(np.float32)
+@kernel
+def places(cells: np.ndarray, grid: tuple[int, int], box: tuple[int, int, int, int]) -> np.ndarray:
+    """Return the (y, x) of the centres of some cells of a grid that covers `box`."""
+    x0, y0, x1, y1 = box
+    out = np.empty((len(cells), 2))
+    for i, cell in enumerate(cells):
+        out[i, 0] = y0 + (cell // grid[1] + 0.5) * (y1 - y0) / grid[0]
+        out[i, 1] = x0 + (cell % grid[1] + 0.5) * (x1 - x0) / grid[1]
+    return out

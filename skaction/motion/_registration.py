@@ -192,6 +192,16 @@ def camera_change(before: np.ndarray, after: np.ndarray) -> tuple[float, float, 
 
 
 @kernel
+def camera_activity(changes: np.ndarray, window: np.ndarray) -> tuple[float, float]:
+    """Return the camera's largest shift and change of gain within a window of frames."""
+    shift = change_of_gain = 0.0
+    for frame in window[1:]:
+        dy, dx, gain = changes[frame]
+        shift, change_of_gain = max(shift, abs(dy), abs(dx)), max(change_of_gain, abs(gain - 1))
+    return shift, change_of_gain
+
+
+@kernel
 def align_window(
     frames: np.ndarray, changes: np.ndarray, window: np.ndarray, anchor: int, out: np.ndarray
 ) -> None:

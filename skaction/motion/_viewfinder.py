@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from skaction._kernel import kernel
 from skaction.motion import _points
 from skaction.motion._meter import Motion
 from skaction.motion._settings import Settings
@@ -21,11 +22,16 @@ _OFF_CENTRE = 0.15  # Share of a close-up by which the action may stray from its
 _HALF_LIFE = 10.0  # Seconds, of the memory of the action's size.
 
 
+@kernel
 def _span(profile: np.ndarray) -> np.ndarray:
     """Return where nearly all of a profile's weight begins and ends, as shares of its length."""
-    cumulative = np.append(0, profile.cumsum())
-    ends = np.array([_STRAY, 1 - _STRAY]) * cumulative[-1]
-    return np.interp(ends, cumulative, np.arange(len(cumulative))) / len(profile)
+    ends, total, before = np.zeros(2), profile.sum(), 0.0
+    for place, weight in enumerate(profile):
+        for end, share in enumerate((_STRAY, 1 - _STRAY)):
+            if before <= share * total < before + weight:
+                ends[end] = (place + (share * total - before) / weight) / len(profile)
+        before += weight
+    return ends
 
 
 class Action(NamedTuple):

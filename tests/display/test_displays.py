@@ -59,6 +59,7 @@ def test_probability_maps(video, gestures):
     assert display.axes_.shape == (2, 3)
     assert f"Predicted: {PRICE}" in texts(display)
     assert display.axes_[0, 0].get_ylabel() == PRICE
+    assert any("\nappearance " in text for text in texts(display))
     with pytest.raises(ValueError, match="classes must name"):
         display.plot(classes=["c"])
 

@@ -1,7 +1,9 @@
+import av
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+from skaction.io import FrameConverter
 from skaction.io._shrink import shrink_to_grey
 
 
@@ -13,3 +15,12 @@ def test_each_pixel_is_the_mean_grey_under_it(size):
     assert_allclose(shrink_to_grey(pixels, *size), expected, atol=0.501)
     assert pixels.flags.writeable
     assert (shrink_to_grey(np.full_like(pixels, 255), *size) == 255).all()
+
+
+def test_a_close_up_from_the_grey_plane_equals_ffmpegs_crop():
+    rgb = np.random.default_rng(0).integers(256, size=(30, 40, 1), dtype=np.uint8).repeat(3, axis=2)
+    frame = av.VideoFrame.from_ndarray(rgb.repeat(4, axis=0).repeat(4, axis=1)).reformat(format="yuv420p")
+    whole, box = FrameConverter(), (20, 8, 100, 72)
+    whole.fix_geometry(frame)
+    expected = FrameConverter(lambda *_: (20, 16), box)(frame).astype(int)
+    assert np.abs(whole.close_up(box, (20, 16))(frame) - expected).max() <= 2

@@ -1,0 +1,120 @@
+import numpy as np
+import pytest
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.fft import dctn
+from sklearn.base import clone
+from sklearn.metrics import roc_auc_score
+from sklearn.pipeline import make_pipeline
+
+from skaction import (
+    HistogramBayesClassifier,
+    HOGFeatures,
+    MotionEnergyTransformer,
+    PatchFeatures,
+    load_model,
+    save_model,
+)
+from skaction.features import TextureFeatures
+from skaction.inspection import probability_maps
+
+
+def make_model(**parameters):
+    classifier = HistogramBayesClassifier(random_state=0)
+    return make_pipeline(MotionEnergyTransformer(**parameters), classifier)
+
+
+def postures(n_each, seed):
+    """Clips of a bar that stands or lies, and does not move."""
+    rng, clips, labels = np.random.default_rng(seed), [], ["stand", "lie"] * n_each
+    for label in labels:
+        frame = rng.integers(90, 110, (48, 48, 3), dtype=np.uint8)
+        frame[4:44, (left := rng.integers(16, 24)) : left + 8] = 230
+        clips.append(np.stack([frame if label == "stand" else frame.transpose(1, 0, 2)] * 10))
+    return clips, labels
+
+
+def test_the_texture_kernel_equals_a_cosine_transform():
+    image = np.random.default_rng(0).integers(256, size=(18, 22, 3), dtype=np.uint8)
+    colours = image @ np.array([[1 / 3, 1 / 3, 1 / 3], [1, -1, 0], [0.5, 0.5, -1]]).T
+    spectra = dctn(sliding_window_view(colours, (4, 4), (0, 1))[::2, ::2], axes=(3, 4), norm="ortho")
+    flat = np.abs(spectra.reshape(8, 10, 3, 16))
+    responses = np.dstack([flat[:, :, 0, 1:], flat[:, :, 1, [1, 4, 5]], flat[:, :, 2, [1, 4, 5]]])
+    contrast = np.sqrt(np.square(responses).sum(axis=2, keepdims=True) + 16 * 14**2)
+    expected = np.sqrt(responses / contrast).reshape(4, 2, 5, 2, 21).mean(axis=(1, 3)) - 0.17
+    dense, (summary,) = TextureFeatures().describe(image)
+    assert_allclose(dense[..., :21], expected, atol=1e-3)
+    assert_allclose(TextureFeatures().describe(image[:, ::-1])[1][0], summary, atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    "appearance",
+    ["texture", HOGFeatures((32, 32)), PatchFeatures((32, 32), n_components=8, n_colours=8)],
+    ids=lambda value: type(value).__name__,
+)
+def test_postures_are_told_apart_without_any_motion(appearance, tmp_path):
+    X, y = postures(4, seed=1)
+    model = make_model(appearance=appearance).fit(*postures(5, seed=0))
+    assert model.predict(X).tolist() == y
+    save_model(model, tmp_path / "model.skops")
+    assert_array_equal(load_model(tmp_path / "model.skops").predict_proba(X), model.predict_proba(X))
+
+
+def test_a_callable_sees_a_few_frames_of_a_long_clip(gestures):
+    seen = []
+    transformer = MotionEnergyTransformer(appearance=lambda p: seen.append(p.shape) or p[::40, ::40])
+    (field,) = transformer.transform([np.concatenate(gestures.data[:8])])
+    assert seen == [(120, 80, 3)] * 6
+    assert len(field.appearance.vector) == sum(field.appearance.sizes)
+
+
+def test_blank_clips_and_motion_alone_have_nothing_to_learn_from():
+    X, y = postures(2, seed=0)
+    for model, clips in ((make_model(appearance=None), X), (make_model(), [0 * x for x in X])):
+        with pytest.raises(ValueError, match="Nothing moves in any"):
+            model.fit(clips, y)
+
+
+def test_a_cue_that_learns_only_the_room_gets_no_weight():
+    """Each person has a room of their own, and a habit for each action that no one else has."""
+    rng, people, y = np.random.default_rng(0), np.arange(72) // 12, np.arange(72) // 4 % 3
+    template = MotionEnergyTransformer(context=()).transform(postures(1, seed=0)[0])[0]
+    rooms, habits = 3 * rng.normal(size=(6, 20)), rng.normal(size=(18, 20))
+
+    def weight(vectors):
+        fields = []
+        for label, vector in zip(y, vectors, strict=True):
+            measures = rng.normal(0.05 * label, size=(30, len(template.layout.names)))
+            appearance = template.appearance._replace(vector=vector.astype("f4"), sizes=(20,))
+            arguments = np.zeros((30, 3)), template.box, 1.0, template.layout
+            fields.append(type(template)(measures, *arguments, appearance=appearance))
+        classifier = HistogramBayesClassifier(mirror=False, depth=4, random_state=0)
+        return classifier.fit(fields, y).appearance_weight_
+
+    noise = 0.1 * rng.normal(size=(72, 20))
+    assert weight(rooms[people] + habits[np.arange(72) // 4] + noise) <= 0.25
+    assert weight(habits[y] + noise) >= 0.8
+
+
+def test_the_two_cues_add_up_to_the_evidence(video_model, gestures):
+    X, y = postures(4, seed=0)
+    model = clone(video_model).fit([*gestures.data[:8], *X], [*gestures.target[:8], *y])
+    maps = probability_maps(model, X[0])
+    assert maps.label == "stand"
+    assert not maps.motion_evidence.any()
+    maps = probability_maps(model, gestures.data[9])
+    assert_allclose(maps.motion_evidence + maps.appearance_evidence, maps.evidence, atol=1e-6)
+    odds = np.exp(maps.evidence.sum(axis=(0, 1, 2)))
+    assert_allclose(odds / odds.sum(), model.predict_proba([gestures.data[9]])[0], atol=1e-4)
+
+
+def test_other_actions_and_noise_are_unknown(video_model, gestures, new_gestures):
+    is_known = np.isin(gestures.target, ["circle", "zoom in"])
+    model = clone(video_model).fit([gestures.data[i] for i in np.flatnonzero(is_known)], gestures.target[is_known])
+    noise = np.random.default_rng(0).integers(256, size=(20, 96, 128), dtype=np.uint8)
+    scores = model.score_samples(new_gestures.data)
+    assert roc_auc_score(np.isin(new_gestures.target, model.classes_), scores) > 0.7
+    assert model.score_samples([noise, 0 * noise]).max() < scores.min()
+    assert "unknown" not in model.predict([noise])
+    model.set_params(histogrambayesclassifier__reject=0.1)
+    assert model.predict([noise, gestures.data[is_known.argmax()]]).tolist() == ["unknown", gestures.target[is_known][0]]
