@@ -15,7 +15,9 @@ def moved(frames: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     result = np.empty_like(frames)
     for i, offset in enumerate(offsets):
         matrix = np.column_stack([np.eye(2), offset]).astype(np.float32)
-        result[i] = cv2.warpAffine(frames[i], matrix, (width, height), borderMode=cv2.BORDER_REFLECT)
+        result[i] = cv2.warpAffine(
+            frames[i], matrix, (width, height), borderMode=cv2.BORDER_REFLECT
+        )
     return result
 
 

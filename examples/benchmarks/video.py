@@ -22,7 +22,13 @@ from sklearn.model_selection import LeaveOneGroupOut, cross_val_score
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.utils import Bunch
 
-from skaction import BackboneFeatures, Clip, HistogramBayesClassifier, MotionEnergyTransformer, presets
+from skaction import (
+    BackboneFeatures,
+    Clip,
+    HistogramBayesClassifier,
+    MotionEnergyTransformer,
+    presets,
+)
 from skaction.datasets import make_gestures, make_walking
 from skaction.io import FrameReader, read_video
 from skaction.timeline import segment
@@ -130,7 +136,9 @@ def score_altered(changes: dict[str, Callable], colour: bool) -> list[Pipeline]:
     for name, change in changes.items():
         predicted = np.empty_like(data.y)
         for classifier, (_, test) in zip(classifiers, data.splits, strict=True):
-            predicted[test] = classifier.predict(transformer.transform([change(clips[i]) for i in test]))
+            predicted[test] = classifier.predict(
+                transformer.transform([change(clips[i]) for i in test])
+            )
         print(f"{name}: {100 * balanced_accuracy_score(data.y, predicted):.1f}")
     return [make_pipeline(transformer, classifier) for classifier in classifiers]
 

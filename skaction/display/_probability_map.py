@@ -115,7 +115,9 @@ class ProbabilityMapDisplay:
             if self.cues is not None:
                 text = "motion {:+.1f}\nappearance {:+.1f}".format(*self.cues[k])
                 place = {"xycoords": axes[0].yaxis.label, "textcoords": "offset points"}
-                axes[0].annotate(text, (1, 0), (0, -3), ha="right", va="top", size="small", color="0.35", **place)
+                axes[0].annotate(
+                    text, (1, 0), (0, -3), ha="right", va="top", size="small", color="0.35", **place
+                )
         for panel, t in zip(self.axes_[0], columns, strict=True):
             panel.set_title(f"{self.times[t]:.2f} s", fontsize="medium")
         self.figure_.colorbar(drawn[0], ax=self.axes_, label="probability", shrink=0.7, aspect=30)

@@ -49,7 +49,9 @@ def _near_maximum(values: np.ndarray) -> np.ndarray:
     return out
 
 
-def camera_residue(picture: np.ndarray, grid: tuple[int, int], shift: float, gain: float) -> np.ndarray:
+def camera_residue(
+    picture: np.ndarray, grid: tuple[int, int], shift: float, gain: float
+) -> np.ndarray:
     """Return the motion energy in each cell that may remain of a `shift` and a change of `gain`."""
     share = _RESIDUE * min(max(shift / _FULL_SHIFT, gain / _FULL_GAIN), 1) ** 2
     return float32(share) * _near_maximum(_texture(picture, *grid)).ravel()

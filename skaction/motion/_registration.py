@@ -19,6 +19,7 @@ _TOLERANCES = (1.0, 0.5, 0.25, 0.12, 0.08, 0.08)  # Pixels by which a tile may d
 _LEAST_SUPPORT = 0.6  # Share of the votes that the camera's shift must have.
 _LEAST_SPREAD = 0.24  # Of the tiles that agree; that of the whole picture is 0.29.
 _LEAST_SHIFT = 0.01  # In pixels of a halved frame.
+_DAMPING = 0.88  # Differences underrate a gradient, so a full step would go too far.
 _LEAST_GAIN = 0.004
 # What is summed over a tile: products of the gradient (x, y) and the change t, and brightness.
 _XX, _XY, _YY, _XT, _YT, _BEFORE, _AFTER = range(7)
@@ -163,7 +164,7 @@ def _refine(
         tiles = _tile_sums(before, aligned)
         more_y, more_x, is_camera = _consensus(tiles)
         more_gain = np.median((tiles[:, :, _AFTER] + 1) / (tiles[:, :, _BEFORE] + 1))
-        dy, dx = dy + more_y, dx + more_x
+        dy, dx = dy + _DAMPING * more_y, dx + _DAMPING * more_x
         if abs(more_gain - 1) > _LEAST_GAIN:
             gain *= more_gain
         if max(abs(more_y), abs(more_x)) < 0.05 and abs(more_gain - 1) < 0.01:
@@ -184,7 +185,7 @@ def camera_change(before: np.ndarray, after: np.ndarray) -> tuple[float, float, 
         dy, dx, gain, is_camera = _refine(
             shrink_by_two(before), shrink_by_two(after), 0.0, 0.0, 1.0
         )
-        if is_camera:
+        if is_camera or max(abs(dy), abs(dx)) > 0.25:
             dy, dx, gain, is_camera = _refine(before, after, 2 * dy, 2 * dx, gain)
     if not is_camera or not _LEAST_SHIFT < max(abs(dy), abs(dx)) < min(before.shape) / 4:
         dy = dx = 0.0

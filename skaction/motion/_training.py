@@ -114,11 +114,12 @@ class TrainingClips:
         return digests
 
     def rows(self, n_classes: int) -> TrainingRows:
-        """Return a row for each clip. One without points has no weight."""
+        """Return a row for each clip. One without points has no weight, unless all are so."""
+        weights = self.weights * ~self.is_empty
         groups = np.where(self.groups >= 0, self.groups, -1 - self.intervals)
         groups = usable_groups(groups, self.intervals, self.actions)
         return TrainingRows.of_samples(
-            self.actions, n_classes, groups, self.weights * ~self.is_empty
+            self.actions, n_classes, groups, weights if weights.any() else self.weights
         )
 
     def places(self, rows: TrainingRows) -> np.ndarray:

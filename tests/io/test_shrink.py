@@ -19,7 +19,9 @@ def test_each_pixel_is_the_mean_grey_under_it(size):
 
 def test_a_close_up_from_the_grey_plane_equals_ffmpegs_crop():
     rgb = np.random.default_rng(0).integers(256, size=(30, 40, 1), dtype=np.uint8).repeat(3, axis=2)
-    frame = av.VideoFrame.from_ndarray(rgb.repeat(4, axis=0).repeat(4, axis=1)).reformat(format="yuv420p")
+    frame = av.VideoFrame.from_ndarray(rgb.repeat(4, axis=0).repeat(4, axis=1)).reformat(
+        format="yuv420p"
+    )
     whole, box = FrameConverter(), (20, 8, 100, 72)
     whole.fix_geometry(frame)
     expected = FrameConverter(lambda *_: (20, 16), box)(frame).astype(int)
