@@ -4,19 +4,23 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.fft import dctn
 from sklearn.base import clone
-from sklearn.metrics import roc_auc_score
+from sklearn.metrics import adjusted_rand_score, roc_auc_score
 from sklearn.pipeline import make_pipeline
 
 from skaction import (
     HistogramBayesClassifier,
     HOGFeatures,
     MotionEnergyTransformer,
+    MotionField,
     PatchFeatures,
     load_model,
     save_model,
 )
+from skaction._learn.rows import TrainingRows
 from skaction.features import TextureFeatures
 from skaction.inspection import probability_maps
+from skaction.motion._field import Appearance
+from skaction.motion._looks import Looks
 
 
 def make_model(**parameters):
@@ -81,25 +85,44 @@ def test_blank_clips_and_motion_alone_have_nothing_to_learn_from():
             model.fit(clips, y)
 
 
-def test_a_cue_that_learns_only_the_room_is_played_down():
-    """Each person has a room of their own, and a habit for each action that no one else has."""
-    rng, people, y = np.random.default_rng(0), np.arange(72) // 12, np.arange(72) // 4 % 3
-    template = MotionEnergyTransformer(context=()).transform(postures(1, seed=0)[0])[0]
-    rooms, habits = 3 * rng.normal(size=(6, 20)), rng.normal(size=(18, 20))
+def test_clips_that_share_a_room_are_left_out_together_but_not_those_that_share_an_action():
+    rng, people, y = np.random.default_rng(0), np.arange(96) // 12, np.arange(96) % 3
+    rows, centres = TrainingRows.of_samples(y, 3), 3 * rng.normal(size=(8, 20))
 
-    def weight(vectors):
-        fields = []
-        for label, vector in zip(y, vectors, strict=True):
-            measures = rng.normal(0.05 * label, size=(30, len(template.layout.names)))
-            appearance = template.appearance._replace(vector=vector.astype("f4"), sizes=(20,))
-            arguments = np.zeros((30, 3)), template.box, 1.0, template.layout
-            fields.append(type(template)(measures, *arguments, appearance=appearance))
+    def rooms(vectors):
+        vectors = (vectors + 0.1 * rng.normal(size=vectors.shape)).astype(np.float32)
+        return Looks(vectors, np.ones(96, bool), (20,)).rooms(rows)
+
+    assert adjusted_rand_score(people, rooms(centres[people])) == 1
+    assert_array_equal(rooms(centres[y]), np.arange(96))
+
+
+@pytest.mark.parametrize("cue", ["room", "action"])
+def test_appearance_helps_if_it_shows_the_action_and_does_no_harm_otherwise(cue):
+    """In a room of their own, each person has a habit for each action that no one else has."""
+    rng, people, y = np.random.default_rng(0), np.arange(144) // 12, np.arange(144) // 4 % 3
+    layout = MotionEnergyTransformer(context=()).transform(postures(1, seed=0)[0])[0].layout
+    habits = rng.normal(size=(36, 20))
+    vectors = rng.normal(size=(12, 20))[people] + habits[np.arange(144) // 4]
+    if cue == "action":
+        vectors = habits[y] + 0.5 * rng.normal(size=vectors.shape)
+    measures = rng.normal(0.15 * y[:, None, None], size=(144, 60, len(layout.names)))
+
+    def accuracy(appearances):
+        place = np.zeros((60, 3)), (0, 0, 48, 48), 1.0, layout
+        fields = [
+            MotionField(own, *place, appearance=a)
+            for own, a in zip(measures, appearances, strict=True)
+        ]
         classifier = HistogramBayesClassifier(mirror=False, depth=4, random_state=0)
-        return classifier.fit(fields, y).appearance_weight_
+        return classifier.fit(fields[:72], y[:72]).score(fields[72:], y[72:])
 
-    noise = 0.1 * rng.normal(size=(72, 20))
-    assert weight(rooms[people] + habits[np.arange(72) // 4] + noise) < 0.25
-    assert weight(habits[y] + noise) >= 0.25
+    alone, both = (
+        accuracy([None] * 144),
+        accuracy([Appearance(v.astype("f4"), (20,)) for v in vectors]),
+    )
+    assert alone < 0.95
+    assert both >= (0.98 if cue == "action" else alone - 0.03)
 
 
 def test_the_two_cues_add_up_to_the_evidence(video_model, gestures):
