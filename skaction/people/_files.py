@@ -48,7 +48,7 @@ _VOCABULARY = {
 }
 _REQUIRED = [("track",), ("frame", "time"), ("x0", "x_center")]
 _MOT_ROLES = ("frame", "track", "x0", "y0", "width", "height", "considered")
-_MOT_LINE = re.compile(r"\s*([-+.\de]+[,;\s]+){5,}[-+.\de]+[,;\s]*", re.IGNORECASE)
+_MOT_START = re.compile(r'[\s"]*(-?\d[-+.\de]*[,;\s"]+){2}')  # A frame and an id, not a header.
 # A track is cut where it has no box for this many seconds, and this many of its usual gaps.
 _LONG_GAP, _MANY_GAPS = 5.0, 10
 
@@ -68,7 +68,7 @@ def _mot_table(name: str, lines: list[str], first_line: str) -> Table:
     delimiter = next((mark for mark in ";\t," if mark in first_line.strip()), None)
     table = Table(name, _MOT_ROLES, columns, delimiter=delimiter or " ")
     for number, line in enumerate(lines, 1):
-        if any(cells := [cell_text(cell) for cell in line.split(delimiter)]):
+        if any(cells := [cell_text(cell).strip('"') for cell in line.split(delimiter)]):
             row = table.add_row(number, cells)
             if not row.get("height"):
                 raise row.error(
@@ -92,9 +92,11 @@ def _open_table(
     if isinstance(source, str | os.PathLike) and is_text_file(source):
         lines = read_text(source, encoding).splitlines()
         first_line = next(filter(str.strip, lines), "")
-        if _MOT_LINE.fullmatch(first_line):
+        if _MOT_START.match(first_line):
             return _mot_table(os.fspath(source), lines, first_line), True
-    table = read_table(read_sheets(source, encoding, sheet), _VOCABULARY, _REQUIRED, choices)
+    advice = "MOTChallenge text has no header, and starts with a row of numbers."
+    sheets = read_sheets(source, encoding, sheet)
+    table = read_table(sheets, _VOCABULARY, _REQUIRED, choices, advice)
     if "time" in table.columns:
         column = table.columns["time"]
         column = replace(column, unit=time_unit(column.header))

@@ -63,6 +63,7 @@ def test_tables_as_other_tools_write_them(table, lines):
     ("lines", "message"),
     [
         (["1,-1,5,5,9,9,1"], "row 1: The track is -1"),
+        (['"1","1","n/a","5","9","9"'], "row 1: The x0 must be a number"),
         (["0,1,5,5,9,9,1"], "row 1: .*first_frame="),
         (["1,1,5,5,9,9,1", "2,1,5"], "row 2: MOTChallenge text has"),
         ([HEADER, "1,a,0,0,9,9", "1,a,0,0,8,8"], "row 3: .* already, in row 2"),
