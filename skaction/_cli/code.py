@@ -4,7 +4,7 @@ from argparse import Namespace
 
 from sklearn.base import BaseEstimator
 
-from skaction._cli.console import Console, count
+from skaction._cli.console import Console, count, printable
 from skaction._cli.files import check_output, list_samples
 from skaction._cli.models import kind_of
 from skaction._parallel import progress
@@ -41,7 +41,8 @@ def run(args: Namespace, console: Console) -> None:
     if readable is None:
         raise ValueError("No recording could be read, so nothing was written.")
 
-    write_intervals(intervals, args.output)
+    rows = [interval._replace(video=printable(interval.video)) for interval in intervals]
+    write_intervals(rows, args.output)
     console.say(
         f"Found {count(len(intervals), 'interval')} in {count(n_coded, 'recording')}. "
         f"Wrote {args.output}."

@@ -29,6 +29,11 @@ def make_folds(study: Study, most: int) -> tuple[Folds, list[str]]:
         method.append("Each group was tested by a model that had seen nothing of it.")
     else:
         method.append(NO_GROUPS)
+    unlearned: set[str] = set()
+    for train, test in folds:
+        unlearned |= study.take(test).labels - study.take(train).labels
+    if unlearned:
+        method.append(f"{sorted(unlearned)} had to be tested with no example left to learn from.")
     return folds, method
 
 

@@ -1,7 +1,6 @@
 """The default model for each kind of data, and the kind of a stored one."""
 
 from argparse import Namespace
-from collections import Counter
 
 from sklearn.base import BaseEstimator
 from sklearn.pipeline import make_pipeline
@@ -51,9 +50,8 @@ def fit(model: BaseEstimator, study: Study) -> BaseEstimator:
 
 def check_classes(study: Study) -> None:
     """Refuse samples among which there is nothing to tell apart."""
-    sizes = Counter(study.target)
-    if len(sizes) < 2:
-        raise ValueError(f"At least two classes are needed, and there is only {dict(sizes)}.")
+    if len(study.labels) < 2:
+        raise ValueError(f"At least two classes are needed, and there is only {study.target[0]!r}.")
 
 
 def kind_of(model: BaseEstimator) -> str:

@@ -64,23 +64,20 @@ def evaluate_samples(study: Study, args: Namespace) -> Findings:
     check_classes(study)
     trainer = _Trainer(study, args)
     folds, method = make_folds(study, args.folds)
-    verdicts, unlearned = [], set()
+    verdicts = []
     for train, test in progress(folds, args.verbose, "Folds"):
-        learned = set(study.take(train).target)
+        learned = study.take(train).labels
         if len(learned) < 2:
             raise ValueError(
                 f"Without the samples to test, only the class {learned.pop()!r} is left to learn "
                 "from. Each class needs samples in several groups."
             )
-        unlearned |= set(study.take(test).target) - learned
         model = trainer.fit(train)
         for index, row in zip(test, trainer.predict_proba(model, test), strict=True):
             label = str(model.classes_[row.argmax()])
             verdicts.append(_Verdict(index, study.target[index], label, row.max(), model))
-    if unlearned:
-        method.append(f"{sorted(unlearned)} had to be tested with no sample left to learn from.")
 
-    labels = sorted(set(study.target))
+    labels = sorted(study.labels)
     true, predicted = [v.true for v in verdicts], [v.predicted for v in verdicts]
     precision, recall, f1, sizes = precision_recall_fscore_support(
         true, predicted, labels=labels, zero_division=np.nan

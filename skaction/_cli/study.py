@@ -56,13 +56,17 @@ class Study:
             split=None if self.split is None else self.split[indices],
         )
 
+    @property
+    def labels(self) -> set[str]:
+        """The classes, or the behaviours that were coded."""
+        if self.kind == "timeline":
+            return {str(interval.label) for timeline in self.target for interval in timeline}
+        return set(self.target)
+
     def describe(self) -> str:
         """Say what was read, such as "12 clips with 4 labels, in 3 groups"."""
-        if self.kind == "timeline":
-            labels = {interval.label for timeline in self.target for interval in timeline}
-        else:
-            labels = set(self.target)
-        text = f"{count(len(self.data), _NOUNS[self.kind])} with {count(len(labels), 'label')}"
+        samples = count(len(self.data), _NOUNS[self.kind])
+        text = f"{samples} with {count(len(self.labels), 'label')}"
         if self.has_groups:
             text += f", in {count(len(set(self.groups)), 'group')}"
         return text
@@ -154,21 +158,28 @@ def _from_folder(args: Namespace, console: Console) -> Study:
 
 def _from_file(args: Namespace) -> Study:
     _refuse_options(args, ["ignore"], "a table")
-    columns, pattern = _as_dict(args.column), args.groups
-    if args.groups is not None and _is_header(args.groups, args):
-        columns["group"], pattern = [args.groups], None
+    columns = _as_dict(args.column)
+    is_column = args.groups is not None and _is_header(args.groups, args)
+    if is_column:
+        columns["group"] = [args.groups]
 
     found = _load_table_or_timelines(args, columns)
     paths = [path_of(sample) for sample in found.data]
-    if pattern is not None:
-        _check_pattern(pattern)
-        found.groups = np.array([_group_in_name(pattern, path) for path in paths])
+    if args.groups is not None and not is_column:
+        _check_pattern(args.groups)
+        found.groups = np.array([_group_in_name(args.groups, path) for path in paths])
+    has_groups = args.groups is not None or found.groups.tolist() != paths
+    if found.kind == "timeline" and is_column and found.groups.tolist() == paths:
+        raise ValueError(
+            f"{args.data}: To keep groups apart, the column {args.groups!r} needs one "
+            "value for each video, and not the same for all."
+        )
     return Study(
         kind=found.kind,
         data=found.data,
         target=found.target,
         groups=found.groups,
-        has_groups=found.groups.tolist() != paths,
+        has_groups=has_groups,
         split=found.get("split"),
         inputs=[args.data, *paths],
     )
@@ -213,8 +224,8 @@ def _load_table_or_timelines(args: Namespace, columns: dict[str, list[str]]) -> 
         try:
             return _load_timelines(args, columns)
         except ValueError as as_timeline:
-            if str(as_samples) == str(as_timeline):
-                raise
+            if str(as_samples) == str(as_timeline) or "No header row" in str(as_timeline):
+                raise as_samples from None
             raise ValueError(
                 f"As a table of samples: {as_samples} As a coded timeline: {as_timeline}"
             ) from None

@@ -1,5 +1,7 @@
 import csv
+import os
 import shutil
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -92,3 +94,11 @@ def test_code_labels_each_person(run, video_file):
     assert (result.status, result.errors) == (0, [])
     assert len({interval.subject for interval in read_intervals("t.csv")}) > 1
     assert read_video("out.mp4").shape[0] == read_video("scene.mp4").shape[0]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a file name that is no Unicode")
+@pytest.mark.parametrize(("command", "column"), [("predict", "path"), ("code", "video")])
+def test_a_name_in_a_legacy_encoding_is_spelled_out(run, clips, video_file, command, column):
+    name = shutil.copy(clips / "circle/p0_take.mp4", os.fsdecode(b"caf\xe9.mp4"))
+    assert run(command, video_file, name, "-o", "t.csv").status == 0
+    assert rows_of("t.csv")[0][column] == r"caf\udce9.mp4"

@@ -140,6 +140,7 @@ def test_a_timeline_is_scored_by_kappa(run, study):
     result = run("evaluate", study / "coded.csv", "--groups", PERSON, "--report", "r.html")
     assert (result.status, result.errors) == (0, [])
     assert "2 coded recordings with 2 labels, in 2 groups" in result.out
+    assert "['circle'] had to be tested with no example" in result.out
     assert "Kappa: " in result.out
     assert len(Page("r.html").sources) == 2
 
@@ -149,3 +150,19 @@ def test_a_single_recording_is_cut_into_stretches(run, study):
     assert (result.status, result.errors) == (0, [])
     assert "2 stretches" in result.out
     assert "no groups" in result.out
+
+
+def test_a_faulty_table_of_samples_gets_advice_on_options_and_none_on_timelines(run):
+    write_table(
+        Path("t.csv"), "path,label,person,actor", [("a.mp4", "a", 1, 1), ("b.mp4", "b", 1, 2)]
+    )
+    (line,) = run("train", "t.csv", "-o", "m").errors
+    assert "--column ignore='actor'" in line
+    assert "timeline" not in line
+
+
+def test_people_who_share_a_recording_are_not_passed_off_as_groups(study, tmp_path):
+    rows = [("ann_1.mp4", 1, 3, "a", "x"), ("ann_1.mp4", 5, 7, "a", "y")]
+    table = write_table(tmp_path / "t.csv", "video,start,stop,label,subject", rows)
+    with pytest.raises(ValueError, match="one value for each video"):
+        read(table, "--videos", study, "--groups", "subject")
