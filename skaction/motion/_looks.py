@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.sparse import csr_matrix
+from scipy.sparse.csgraph import connected_components
 
-from skaction._learn.rows import TrainingRows
+from skaction._learn.rows import TrainingRows, usable_groups
 from skaction._learn.unsupervised import k_means
 from skaction._state import State, StoredState
 from skaction.motion._field import Appearance
@@ -84,22 +86,32 @@ class Looks:
         return out
 
     def rooms(self, rows: TrainingRows) -> np.ndarray:
-        """Return groups in which rows that look alike, and show several actions, are together.
+        """Return groups of rows that seem to share a room, a person or a take.
 
-        Such rows share a room, a person or a camera. A cue is worth what it tells about others.
+        A cue is worth what it tells about others. A room is a cluster with several actions, and
+        a take is a chain of clips of one action, each of which is most like the next.
         """
         clips, clip_of_row = np.unique(rows.samples, return_inverse=True)
+        groups = self._takes(rows)
         n_rooms = min(_N_ROOMS, len(clips) // _CLIPS_PER_ROOM)
         if n_rooms < 2:
-            return rows.groups
+            return groups
         rng = np.random.default_rng(0)
         clusters = k_means(self._standard[2][clips], n_rooms, rng)[1][clip_of_row]
-        groups = rows.groups.copy()
         for cluster in np.unique(clusters):
             is_member = clusters == cluster
             if np.bincount(rows.actions[is_member]).max() <= _ONE_ACTION * is_member.sum():
                 groups[np.isin(groups, groups[is_member])] = groups.max() + 1
         return groups
+
+    def _takes(self, rows: TrainingRows) -> np.ndarray:
+        likeness = self.among(rows.samples, rows.samples)
+        is_same_group = rows.groups[:, None] == rows.groups
+        nearest = np.where(is_same_group, -1, likeness).argmax(axis=1)
+        is_joined = is_same_group.copy()
+        is_joined[np.arange(len(rows)), nearest] |= rows.actions == rows.actions[nearest]
+        takes = connected_components(csr_matrix(is_joined), directed=False)[1]
+        return usable_groups(takes, rows.groups, rows.actions)
 
     def state(self) -> State:
         return {f"looks.{name}": getattr(self, name) for name in ("vectors", "is_known", "sizes")}

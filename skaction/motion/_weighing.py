@@ -17,8 +17,8 @@ from skaction.motion._training import TrainingClips
 
 _TYPICAL_SHARPNESS = 10.0
 # What appearance may count for, where motion counts 1. Leaving the usual one must pay.
-_APPEARANCE_WEIGHTS = (0.0, 0.08, 0.25, 0.8, 2.5)
-_USUAL_WEIGHT = 0.25
+_APPEARANCE_WEIGHTS = (0.0, 0.03, 0.1, 0.3, 1.0, 3.0)
+_USUAL_WEIGHT = 0.1
 _BETTER = 1.0  # In the summed log loss, for each step from one weight to the next.
 _MAX_TRIAL_ROWS = 800
 _STILL_ALPHA = 0.1

@@ -94,7 +94,8 @@ def test_clips_that_share_a_room_are_left_out_together_but_not_those_that_share_
         return Looks(vectors, np.ones(96, bool), (20,)).rooms(rows)
 
     assert adjusted_rand_score(people, rooms(centres[people])) == 1
-    assert_array_equal(rooms(centres[y]), np.arange(96))
+    by_action = rooms(centres[y])
+    assert all(len(set(by_action[y == action])) > 2 for action in range(3))
 
 
 @pytest.mark.parametrize("cue", ["room", "action"])
