@@ -11,6 +11,7 @@ from . import (
     still,
     timeline,
 )
+from ._parallel import DaskBackend
 from .features import BackboneFeatures, HOGFeatures, PatchFeatures, hog
 from .io import Clip, Person
 from .motion import (
@@ -28,6 +29,7 @@ __version__: str
 __all__ = [
     "BackboneFeatures",
     "Clip",
+    "DaskBackend",
     "HOGFeatures",
     "HistogramBayesClassifier",
     "LatentPoseClassifier",

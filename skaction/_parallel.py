@@ -5,11 +5,15 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from itertools import chain
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
+from uuid import uuid4
 
-from joblib import effective_n_jobs
+from joblib import ParallelBackendBase, effective_n_jobs
 from sklearn.utils.parallel import Parallel, delayed
 from threadpoolctl import ThreadpoolController
+
+if TYPE_CHECKING:
+    from distributed import Client, Future
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -115,3 +119,56 @@ def map_tasks(
         if on_arrival is not None:
             results = map(on_arrival, results)
         return list(progress(results, verbose, description, len(items)))
+
+
+class DaskBackend(ParallelBackendBase):
+    """A joblib backend for a Dask cluster, under which work survives the loss of a worker.
+
+    joblib's own "dask" backend places each argument of over a kilobyte on one worker, and fails
+    if that worker is lost. Here a task carries its arguments, so the scheduler can run it again.
+    That suits paths; pixels in memory would travel with every task.
+
+    Parameters
+    ----------
+    client : distributed.Client
+        The connection to the cluster.
+
+    See Also
+    --------
+    joblib.parallel_config : Takes the backend.
+
+    Examples
+    --------
+    >>> with joblib.parallel_config(DaskBackend(client)):  # doctest: +SKIP
+    ...     GridSearchCV(model, grid, n_jobs=-1).fit(paths, labels)
+    """
+
+    supports_retrieve_callback = True
+
+    def __init__(self, client: "Client") -> None:
+        super().__init__(nesting_level=0)
+        self.client = client
+        self._running: set[Future] = set()
+
+    def effective_n_jobs(self, n_jobs: int | None) -> int:
+        """Return the cluster's number of threads, unless `n_jobs` asks for no workers."""
+        if n_jobs in (None, 1):
+            return 1
+        # With less than two, as while workers start, joblib would do the work in this process.
+        return max(sum(self.client.nthreads().values()), 2)
+
+    def submit(self, func: Callable[[], list], callback: Callable[["Future"], None]) -> "Future":
+        """Send a batch of calls to the cluster."""
+        future = self.client.submit(func, key=f"joblib-{uuid4().hex}")
+        self._running.add(future)
+        future.add_done_callback(self._running.discard)
+        future.add_done_callback(callback)
+        return future
+
+    def retrieve_result_callback(self, future: "Future") -> list:
+        """Return a batch's results, or raise its error."""
+        return future.result()
+
+    def abort_everything(self, ensure_ready: bool = True) -> None:
+        """Cancel the batches that have not finished."""
+        self.client.cancel(list(self._running))

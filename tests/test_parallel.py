@@ -6,9 +6,9 @@ import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 
 import joblib
+import numpy as np
 import pytest
 from media import write_video
 from numpy.testing import assert_allclose, assert_array_equal
@@ -17,7 +17,7 @@ from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV
 from threadpoolctl import threadpool_info
 
-from skaction import MotionEnergyTransformer
+from skaction import DaskBackend, MotionEnergyTransformer
 from skaction._parallel import map_tasks, single_blas_thread
 
 GRIDS = {
@@ -49,8 +49,6 @@ def client():
         distributed.LocalCluster(n_workers=2, **options) as cluster,
         distributed.Client(cluster) as client,
     ):
-        client.amm.stop()  # The manual's set-up for a cluster that may lose a worker.
-        client.scatter = partial(client.scatter, broadcast=True)
         yield client
 
 
@@ -151,12 +149,34 @@ def test_a_dask_search_survives_the_loss_of_a_worker(job, client, tmp_path):
         return fitted.score(X, y)
 
     model = clone(model).set_params(**{f"{name}__n_jobs": 1 for name in model.named_steps})
-    with joblib.parallel_config("dask", wait_for_workers_timeout=60):
+    with joblib.parallel_config(DaskBackend(client)):
         search = GridSearchCV(model, grid, scoring=die_once, cv=2, n_jobs=2, refit=False).fit(X, y)
     expected = GridSearchCV(model, grid, cv=2, refit=False).fit(X, y)
     assert flag.exists()
     assert_allclose(*(s.cv_results_["mean_test_score"] for s in (search, expected)))
     client.wait_for_workers(2)
+
+
+def test_large_arguments_outlive_a_dask_worker(client, tmp_path):
+    def die_once(values):
+        if values[0] == 3 and not (tmp_path / "died").exists():
+            (tmp_path / "died").touch()
+            os._exit(1)
+        return values.sum()
+
+    arrays = [np.full(10_000, value) for value in range(8)]
+    with joblib.parallel_config(DaskBackend(client)):
+        sums = joblib.Parallel(n_jobs=2)(joblib.delayed(die_once)(array) for array in arrays)
+    assert (tmp_path / "died").exists()
+    assert sums == [array.sum() for array in arrays]
+    client.wait_for_workers(2)
+
+
+def test_an_error_on_a_dask_worker_reaches_the_caller_and_the_backend_goes_on(client):
+    with joblib.parallel_config(DaskBackend(client)):
+        with pytest.raises(ValueError, match="'x'"):
+            map_tasks(int, ["1", "x", *"2" * 50], n_jobs=2)
+        assert map_tasks(int, "123", n_jobs=2) == [1, 2, 3]
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")
