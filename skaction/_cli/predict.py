@@ -1,7 +1,7 @@
 """``skaction predict``."""
 
 from argparse import Namespace
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -23,6 +23,7 @@ from skaction.timeline import Segmenter
 from skaction.timeline._formats._spreadsheet import as_text, as_workbook
 
 _BATCH_SIZE = 64  # Samples whose features are held at a time.
+_FIRST_BATCH_SIZE = 4
 _DELIMITERS = {".csv": ",", ".tsv": "\t"}
 
 # For each path, its label and the probability, which is "" if the model has none.
@@ -48,7 +49,7 @@ def run(args: Namespace, console: Console) -> None:
 
     answers: Answers = {}
     with tqdm(total=len(paths), desc="Files", disable=not args.verbose) as bar:
-        for batch in in_batches(paths, _BATCH_SIZE):
+        for batch in _growing_batches(paths):
             answers.update(_answer_readable(model, batch, kind, args.jobs, console))
             bar.update(len(batch))
     if not answers:
@@ -58,6 +59,15 @@ def run(args: Namespace, console: Console) -> None:
     console.say(
         f"Labelled {count(len(answers), 'file')}, {n_unknown} as unknown. Wrote {args.output}."
     )
+
+
+def _growing_batches(paths: Sequence[str]) -> Iterator[Sequence[str]]:
+    """Yield small batches first, so that progress shows early, and then efficient ones."""
+    start, size = 0, _FIRST_BATCH_SIZE
+    while start < len(paths):
+        yield paths[start : start + size]
+        start += size
+        size = min(2 * size, _BATCH_SIZE)
 
 
 def _set_reject(model: BaseEstimator, reject: float | None, console: Console) -> None:
