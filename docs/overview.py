@@ -16,8 +16,8 @@ video = make_pipeline(
     skaction.MotionEnergyTransformer(), skaction.HistogramBayesClassifier(random_state=0)
 ).fit(clips.data, clips.target)
 
-figure = plt.figure(figsize=(12, 3.3), layout="constrained")
-left, right = (part.subplots() for part in figure.subfigures(1, 2, width_ratios=[5, 7]))
+figure = plt.figure(figsize=(14, 3.3), layout="constrained")
+left, right = (part.subplots() for part in figure.subfigures(1, 2, width_ratios=[1, 1]))
 LatentPoseDisplay.from_estimator(
     still, make_stills(1, size=(192, 256), random_state=1).data[0], ax=left
 )

@@ -3,7 +3,8 @@
     python examples/benchmarks/still.py defaults lsp stanford8 stanford8_whole
     python examples/benchmarks/still.py backbone lsp
 
-The first argument is defaults, no_joints, no_search, backbone, yang2010 or many.
+The first argument is defaults, quick, no_joints, backbone, yang2010 or many. "quick" leaves out
+the ablations, and what serves only grey photos and the skeleton.
 """
 
 import sys
@@ -52,8 +53,8 @@ def make_model(name: str) -> Pipeline:
     if name == "yang2010":
         return presets.yang2010(random_state=0)
     bank = PoseletBank(RememberingBackbone() if name == "backbone" else None, random_state=0)
-    if name == "no_search":
-        bank.set_params(search=False)
+    if name == "quick":
+        bank.set_params(grey=False, joint_maps=False)
     return make_pipeline(bank, LatentPoseClassifier(random_state=0))
 
 
@@ -73,7 +74,7 @@ def pose_error(model: Pipeline, data: Bunch, train: np.ndarray, test: np.ndarray
 def evaluate(name: str, data_name: str) -> None:
     data = protocols.load(data_name)
     X = np.array([Person(*sample) for sample in zip(data.paths, data.boxes, strict=True)])
-    ablations = PAPER_ABLATIONS if name == "yang2010" else ABLATIONS
+    ablations = {"yang2010": PAPER_ABLATIONS, "quick": {}}.get(name, ABLATIONS)
     for protocol, splits in data.protocols.items():
         predicted, seconds = defaultdict(list), 0.0
         for train, test in splits:

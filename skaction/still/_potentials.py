@@ -31,7 +31,7 @@ TYPICAL_SHARPNESS = 3.0  # The factor from that model's scores to logits.
 _TRUSTS = (1.0, 0.5, 0.25, 0.1)
 _POOLED_SHARES = (0.9, 0.75, 0.5, 0.25, 0.0)
 _LOSS_TOLERANCE = 1.02
-_STRANGENESS_COST = 4.0
+_STRANGENESS_COST = 3.0
 _BLANK_COST = 10.0
 
 

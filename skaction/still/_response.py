@@ -121,7 +121,7 @@ class PoseletResponse:
     part_scores : ndarray of shape (n_parts, n_classes) or None
         Each action's score from the features around each part's estimated joints.
     strangeness : float
-        0 for a picture like those of training, and more the further it lies beyond them.
+        0 for a picture as near the mean as most training pictures, and more the further it lies.
     is_blank : bool
         Whether the picture has one colour all over.
     """

@@ -20,7 +20,7 @@ _MAX_RBF_FEATURES = 2048
 _MAX_RELEVANCE_ROWS = 800
 _LEAST_RELEVANCE = 0.03
 _SPREAD_FLOOR = 0.05  # Of the columns' mean spread.
-_USUAL_SHARE = 0.9  # Of the training descriptors, those that are not strange at all.
+_USUAL_SHARE = 0.5  # Of the training descriptors, those that are not strange at all.
 
 
 class LeftOutScores(NamedTuple):
