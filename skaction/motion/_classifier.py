@@ -6,7 +6,6 @@ from typing import ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.sparse import csr_matrix
 from sklearn.base import ClassifierMixin
 from sklearn.utils.extmath import softmax
 from sklearn.utils.metaestimators import available_if
@@ -22,12 +21,12 @@ from skaction._checks import (
     check_weights,
 )
 from skaction._learn.familiarity import LeftOut, check_reject, rejection_threshold, with_unknown
-from skaction._learn.mirror import Mirror, check_mirror, choose_partners, may_mirror
+from skaction._learn.mirror import Mirror, check_mirror, may_mirror
 from skaction._parallel import single_blas_thread
 from skaction._state import State, Storable, StoredState, offers
-from skaction.motion._bags import Bag, BagsLike, appearances_of, check_bags, holds_bags, points_of
+from skaction.motion._bags import Bag, BagsLike, appearances_of, check_bags, holds_bags
 from skaction.motion._cells import Cells, cells_state, learn_cells, restore_cells
-from skaction.motion._counts import count, count_all, map_bags
+from skaction.motion._counts import count, count_views, map_bags
 from skaction.motion._field import FieldLayout
 from skaction.motion._scorer import POOLINGS, Scorer, Seen, Weights
 from skaction.motion._training import TrainingClips
@@ -182,6 +181,8 @@ class HistogramBayesClassifier(ClassifierMixin, Storable):
         check_option(self.pooling, "pooling", POOLINGS)
         check_at_least(self.alpha, "alpha", 1e-4)
         check_reject(self.reject)
+        if self.reject and self.pooling == "mean":
+            raise ValueError('reject needs left-out scores, which only pooling="ridge" has.')
         check_mirror(self.mirror, classes)
         if self.priors is None:
             return np.full(len(classes), 1 / len(classes))
@@ -280,38 +281,26 @@ class HistogramBayesClassifier(ClassifierMixin, Storable):
                 cells = learn_cells(self, counted, may_be_still)
             else:
                 cells = self.cells_
-            cells, views = self._count(cells, bags)
+            mirror = self.layout_ if may_mirror(self.mirror) else None
+            cells, views = count_views(
+                cells, bags, mirror, n_jobs=self.n_jobs, verbose=self.verbose
+            )
             clips = TrainingClips.of_bags(bags, views, actions, weights, group_names)
             if not is_first:
                 clips = self.training_clips_.extended(clips)
             elif holds_bags(X):
                 check_labels_agree(clips.digests(), actions)
-            partners, learned, left_out = self._weigh(cells, clips, classes, priors)
+            partners, rows = clips.mirrored_rows(self.mirror, classes)
+            if self.pooling == "mean":
+                learned, left_out = (
+                    fit_posteriors(clips, rows, cells.parents, priors, self.alpha),
+                    None,
+                )
+            else:
+                learned, left_out = fit_weights(clips, rows, priors, self.alpha)
         self.cells_, self.left_out_ = cells, left_out
         self._set_fitted(classes, partners, clips, Scorer(learned, clips, priors))
         return self
-
-    def _count(self, cells: Cells, bags: list[Bag]) -> tuple[Cells, list[csr_matrix]]:
-        """Return cells that cover the bags, and the counts of the bags and their mirror images."""
-        mirrors: list[FieldLayout | None] = [None]
-        cells = cells.grow(map(points_of, bags))
-        if self.layout_ is not None and may_mirror(self.mirror):
-            mirrors.append(self.layout_)
-            cells = cells.grow(map(self.layout_.mirror, map(points_of, bags)))
-        options = {"n_jobs": self.n_jobs, "verbose": self.verbose}
-        return cells, [count_all(cells, bags, mirror, **options) for mirror in mirrors]
-
-    def _weigh(
-        self, cells: Cells, clips: TrainingClips, classes: np.ndarray, priors: np.ndarray
-    ) -> tuple[np.ndarray, Weights, LeftOut | None]:
-        """Return each class's mirror image, the weights, and the left-out clips' scores."""
-        rows = clips.rows(len(classes))
-        mirror = self.mirror if len(clips.views) > 1 else False
-        partners = choose_partners(mirror, classes, rows, clips.gram_of_both_views)
-        rows = rows.with_mirror_images(partners)
-        if self.pooling == "mean":
-            return partners, fit_posteriors(clips, rows, cells.parents, priors, self.alpha), None
-        return partners, *fit_weights(clips, rows, priors, self.alpha)
 
     def _set_fitted(
         self, classes: np.ndarray, partners: np.ndarray, clips: TrainingClips, scorer: Scorer
@@ -342,7 +331,7 @@ class HistogramBayesClassifier(ClassifierMixin, Storable):
         -------
         ndarray of shape (n_samples,)
             Near 1 for a typical clip of a class, and near 0 for another action. It is lower
-            still for a clip in which nothing moves, unless some training clips were still.
+            still for a clip in which nothing moves, unless a class is usually still.
         """
         return self._score(X, Scorer.familiarity)
 

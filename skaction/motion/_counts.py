@@ -81,6 +81,17 @@ def count_all(
     return vstack(parts, format="csr")
 
 
+def count_views(
+    cells: Cells, bags: list[Bag], mirror: FieldLayout | None, **parallel: Any
+) -> tuple[Cells, list[csr_matrix]]:
+    """Return cells that cover the bags, and the counts of the bags and of any `mirror` images."""
+    cells = cells.grow(map(points_of, bags))
+    if mirror is None:
+        return cells, [count_all(cells, bags, **parallel)]
+    cells = cells.grow(map(mirror.mirror, map(points_of, bags)))
+    return cells, [count_all(cells, bags, side, **parallel) for side in (None, mirror)]
+
+
 def normalise(counts: csr_matrix, pooling: str = "ridge") -> csr_matrix:
     """Scale each row to a sum of 1 for "mean", or flatten it and scale it to unit length."""
     sizes = np.diff(counts.indptr)

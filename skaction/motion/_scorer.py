@@ -93,7 +93,7 @@ class Scorer:
     def __init__(self, weights: Weights, clips: TrainingClips, priors: np.ndarray) -> None:
         self.weights, self.priors = weights, priors
         self._looks: Looks | None = None if weights.looks is None else clips.looks
-        self._knows_stillness = bool(clips.is_empty.any())
+        self._knows_stillness = bool(clips.is_posture.any())
 
         # Its product with a training clip's histogram is 1 on average.
         moving = np.flatnonzero(~clips.is_empty)

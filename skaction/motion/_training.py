@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_matrix, vstack
 
+from skaction._learn.mirror import Mirror, choose_partners
 from skaction._learn.rows import TrainingRows, usable_groups
 from skaction._state import State, StoredState
 from skaction.motion._bags import Bag, appearances_of
@@ -90,6 +91,12 @@ class TrainingClips:
         """Tell for each clip whether it has no points."""
         return np.diff(self.views[0].indptr) == 0
 
+    @property
+    def is_posture(self) -> np.ndarray:
+        """Tell for each clip whether it is still, as over a quarter of its class's clips are."""
+        is_usual = 4 * np.bincount(self.actions, self.is_empty) > np.bincount(self.actions)
+        return self.is_empty & is_usual[self.actions]
+
     def median_activities(self, n_classes: int) -> np.ndarray:
         """Return the median activity of each class's clips in which something moves, or 0."""
         medians = np.zeros(n_classes)
@@ -122,12 +129,20 @@ class TrainingClips:
             self.actions, n_classes, groups, weights if weights.any() else self.weights
         )
 
+    def mirrored_rows(self, mirror: Mirror, classes: np.ndarray) -> tuple[np.ndarray, TrainingRows]:
+        """Return the index of each class's mirror image, and the rows with those that are used."""
+        rows = self.rows(len(classes))
+        if len(self.views) == 1:
+            mirror = False
+        partners = choose_partners(mirror, classes, rows, self._gram_of_both_views)
+        return partners, rows.with_mirror_images(partners)
+
     def places(self, rows: TrainingRows) -> np.ndarray:
         """Return where `rows`, mirror images included, lie in the views laid end to end."""
         is_mirrored = np.arange(len(rows)) >= len(self.actions)
         return rows.samples + len(self.actions) * is_mirrored
 
-    def gram_of_both_views(self, clips: np.ndarray) -> np.ndarray:
+    def _gram_of_both_views(self, clips: np.ndarray) -> np.ndarray:
         """Compare some clips, followed by their mirror images."""
         places = np.append(clips, clips + len(self.actions))
         return Histograms(self.views, places).gram(np.arange(len(places)))

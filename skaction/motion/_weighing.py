@@ -149,6 +149,7 @@ def fit_weights(
     n_clips = len(clips.actions)
     scores = (ridge.left_out + calibration.offsets)[:n_clips]
     logits, familiarity = calibration.sharpness * scores, scores.max(axis=1)
+    shows_posture = np.zeros(n_clips, bool)
     can_tell = rows.has_peers[:n_clips] & ~clips.is_empty
 
     if clips.looks is not None:
@@ -159,7 +160,8 @@ def fit_weights(
             rows.take(np.arange(n_clips)), weights=clips.weights * clips.looks.is_known
         )
         weights, still_logits = _add_still_weights(weights, clips.looks, still_rows)
-        is_still = clips.is_empty & clips.looks.is_known & still_rows.has_peers
+        shows_posture = clips.is_posture & clips.looks.is_known
+        is_still = shows_posture & still_rows.has_peers
         logits[is_still] = still_logits[is_still]
         familiarity[is_still] = _left_out_likeness(
             clips.looks, still_rows, np.flatnonzero(is_still)
@@ -173,7 +175,7 @@ def fit_weights(
             can_tell[:, None], probabilities / probabilities.sum(axis=1, keepdims=True), np.nan
         ),
         familiarity=np.where(can_tell, familiarity, np.nan),
-        is_empty=clips.is_empty & ~_is_posture(clips, rows.n_classes),
+        is_empty=clips.is_empty & ~shows_posture,
     )
     return weights, left_out
 
@@ -195,12 +197,3 @@ def _left_out_likeness(looks: Looks, rows: TrainingRows, clips: np.ndarray) -> n
     """Return the familiarity of some still training clips, by the clips of other groups."""
     likeness = looks.among(clips, rows.samples) * (rows.groups[clips, None] != rows.groups)
     return still_familiarity(likeness.max(axis=1), knows_stillness=True)
-
-
-def _is_posture(clips: TrainingClips, n_classes: int) -> np.ndarray:
-    """Tell for each clip whether it shows something, and stillness is usual in its class."""
-    if clips.looks is None:
-        return np.zeros(len(clips.actions), bool)
-    n_still = np.bincount(clips.actions, clips.is_empty, n_classes)
-    is_usual = 4 * n_still > np.bincount(clips.actions, minlength=n_classes)
-    return is_usual[clips.actions] & clips.looks.is_known
