@@ -11,7 +11,7 @@ from skaction._learn.rows import TrainingRows
 Mirror = bool | str | Mapping
 
 _MAX_SAMPLES = 512
-_ALPHA = 0.03
+_ALPHA = 0.3  # With much less, the mere doubling of the rows raises the error on photos.
 _TOLERANCE = 1.2  # How much mirroring may raise a class's left-out error.
 # When "auto" takes two classes for each other's mirror image; see `find_mirror_pairs`.
 _LARGE_DISTANCE = 0.3  # In units of the samples' variance.
