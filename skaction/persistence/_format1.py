@@ -33,11 +33,15 @@ _OLD_PARAMETERS: dict[str, dict[str, Any]] = {
 # Format 1 has no calibration of still images. This is what they usually get.
 _USUAL_SHARPNESS = 3.0
 _NO_DISTANCE_IS_STRANGE = 1e30
-# The wrappers that choose a scoring method when they predict, and what each must not find.
-_WITHHELD = {
-    "_CalibratedClassifier": ("HistogramBayesClassifier", "decision_function"),
-    "FixedThresholdClassifier": ("LatentPoseClassifier", "predict_proba"),
-    "TunedThresholdClassifierCV": ("LatentPoseClassifier", "predict_proba"),
+# The wrappers that choose a scoring method when they predict, and what they must not find.
+_CHOOSING_WRAPPERS = (
+    "_CalibratedClassifier",
+    "FixedThresholdClassifier",
+    "TunedThresholdClassifierCV",
+)
+_NEW_METHODS = {
+    "HistogramBayesClassifier": "decision_function",
+    "LatentPoseClassifier": "predict_proba",
 }
 
 
@@ -69,7 +73,7 @@ def read(content: bytes, trusted: set[str]) -> Any:
     wrappers, migrated = [], {}
 
     def migrate(value: Any) -> Any:
-        if type(value).__name__ in _WITHHELD:
+        if type(value).__name__ in _CHOOSING_WRAPPERS:
             wrappers.append(value)
         if _kind_of(value) not in _STATES:
             make_safe(value)
@@ -81,7 +85,7 @@ def read(content: bytes, trusted: set[str]) -> Any:
 
     model = substitute(model, migrate)
     for wrapper in wrappers:
-        _withhold_new_method(wrapper)
+        substitute(wrapper, _withhold_new_method)
     return model
 
 
@@ -117,15 +121,10 @@ def _migrate_estimator(old: Any, trusted: set[str]) -> Any:
     return estimator
 
 
-def _withhold_new_method(wrapper: object) -> None:
-    kind, method = _WITHHELD[type(wrapper).__name__]
-
-    def withhold(value: Any) -> Any:
-        if _kind_of(value) == kind:
-            vars(value)["_withheld_method"] = method
-        return value
-
-    substitute(wrapper, withhold)
+def _withhold_new_method(value: Any) -> Any:
+    if (kind := _kind_of(value)) in _NEW_METHODS:
+        vars(value)["_withheld_method"] = _NEW_METHODS[kind]
+    return value
 
 
 def _input(old: Any) -> State:

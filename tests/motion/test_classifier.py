@@ -22,7 +22,7 @@ def make_bags(n=30, seed=0, gap=0.5):
 @pytest.fixture(scope="module")
 def walking():
     clips = make_walking(n_people=6, n_repeats=1, random_state=0)
-    return MotionEnergyTransformer().transform(clips.data), clips.target
+    return MotionEnergyTransformer(appearance=None).transform(clips.data), clips.target
 
 
 @pytest.mark.parametrize("cells", ["trees", "grid"])
