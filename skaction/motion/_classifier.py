@@ -292,10 +292,8 @@ class HistogramBayesClassifier(ClassifierMixin, Storable):
                 check_labels_agree(clips.digests(), actions)
             partners, rows = clips.mirrored_rows(self.mirror, classes)
             if self.pooling == "mean":
-                learned, left_out = (
-                    fit_posteriors(clips, rows, cells.parents, priors, self.alpha),
-                    None,
-                )
+                learned = fit_posteriors(clips, rows, cells.parents, priors, self.alpha)
+                left_out = None
             else:
                 learned, left_out = fit_weights(clips, rows, priors, self.alpha)
         self.cells_, self.left_out_ = cells, left_out
@@ -380,11 +378,13 @@ class HistogramBayesClassifier(ClassifierMixin, Storable):
         ndarray of shape (n_samples,)
             The labels.
         """
-        best = self._score(X, Scorer.clip_logits).argmax(axis=1)
         if not self.reject:
+            best = self._score(X, Scorer.clip_logits).argmax(axis=1)
             return self.classes_[best]
+        scores = self._score(X, Scorer.logits_and_familiarity)
+        logits, familiarity = scores[:, :-1], scores[:, -1]
         threshold = rejection_threshold(self.left_out_, self.reject)
-        return with_unknown(self.classes_[best], self.score_samples(X) < threshold)
+        return with_unknown(self.classes_[logits.argmax(axis=1)], familiarity < threshold)
 
     def __skaction_state__(self) -> State:
         if not self.__sklearn_is_fitted__():

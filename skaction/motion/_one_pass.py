@@ -7,12 +7,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from skaction.io import Clip, FrameConverter, FrameReader, Resampler, Track
+from skaction.io import Clip, FrameReader, Resampler, Track
 from skaction.io._clock import TIME_SLACK
 from skaction.io._follow import Follower
 from skaction.io._resample import LONGEST_BLEND, SourceFrame
 from skaction.io._samples import source_path
-from skaction.io._validation import MIN_SIDE
 from skaction.motion._analysis import Analysis, FieldBuilder
 from skaction.motion._engine import MIN_FRAMES, Engine
 from skaction.motion._field import MotionField
@@ -52,9 +51,7 @@ class _PersonAnalysis:
         assert isinstance(clip.box, Track)
         settings = analysis.settings
         self._follower = Follower(clip.box, (frame.shape[1], frame.shape[0]), start)
-        self._converter = FrameConverter(
-            settings.frame_size, min_side=MIN_SIDE, stretch=settings.stabilise
-        )
+        self._converter = settings.converter()
         self._resampler, self._engine = Resampler(settings.fps), Engine(settings)
         self._builder, self._start = FieldBuilder(analysis, clip, self._engine), start
 

@@ -37,6 +37,7 @@ class Evidence(NamedTuple):
 
     motion: np.ndarray
     appearance: np.ndarray
+    likeness: np.ndarray  # (n_clips,): in appearance, to the nearest training clip.
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -122,7 +123,7 @@ class Scorer:
         """Return the evidence of whole clips."""
         motion = normalise(seen.counts, self.weights.pooling) @ self.weights.cells
         motion = motion + np.outer(seen.is_moving, self.weights.intercept)
-        return Evidence(motion, self._appearance_evidence(seen)[0])
+        return Evidence(motion, *self._appearance_evidence(seen))
 
     def logits(self, evidence: np.ndarray) -> np.ndarray:
         """Return scores whose softmax is the probabilities; those of no evidence are the priors."""
@@ -154,11 +155,14 @@ class Scorer:
     def familiarity(self, seen: Seen) -> np.ndarray:
         """Return how much whole clips resemble one of the classes."""
         evidence = self.evidence(seen)
-        likeness = self._appearance_evidence(seen)[1]
         of_moving = (evidence.motion + evidence.appearance).max(axis=1) / self.weights.sharpness
         return np.where(
-            seen.is_moving, of_moving, still_familiarity(likeness, self._knows_stillness)
+            seen.is_moving, of_moving, still_familiarity(evidence.likeness, self._knows_stillness)
         )
+
+    def logits_and_familiarity(self, seen: Seen) -> np.ndarray:
+        """Return the logits, followed by a column of the familiarity."""
+        return np.column_stack([self.clip_logits(seen), self.familiarity(seen)])
 
 
 def still_familiarity(likeness: np.ndarray, knows_stillness: bool) -> np.ndarray:

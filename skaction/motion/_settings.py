@@ -8,7 +8,8 @@ from typing import Any
 from sklearn.utils import check_scalar
 
 from skaction._checks import check_option
-from skaction.io import Clip, FrameReader
+from skaction.io import Clip, FrameConverter, FrameReader
+from skaction.io._samples import Box
 from skaction.io._validation import MIN_SIDE
 from skaction.motion._filters import MAX_LEVELS
 
@@ -81,3 +82,7 @@ class Settings:
         return FrameReader(
             clip, self.frame_size, self.fps, min_side=MIN_SIDE, stretch=self.stabilise
         )
+
+    def converter(self, box: Box | None = None) -> FrameConverter:
+        """Return what `read` applies to each frame, for frames that are pushed."""
+        return FrameConverter(self.frame_size, box, min_side=MIN_SIDE, stretch=self.stabilise)

@@ -8,9 +8,8 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Bunch
 
 from skaction._parallel import single_blas_thread
-from skaction.io import FrameConverter, Resampler
+from skaction.io import Resampler
 from skaction.io._resample import SourceFrame
-from skaction.io._validation import MIN_SIDE
 from skaction.motion._engine import Engine, Step
 from skaction.timeline._clock import StreamClock
 from skaction.timeline._decoder import BoutFinder, Decoder, Evidence, Verdict
@@ -91,12 +90,7 @@ class StreamRecognizer:
         return self._people.subjects() if self._people else {}
 
     def _reset(self) -> None:
-        self._convert = FrameConverter(
-            self._settings.frame_size,
-            self._box,
-            min_side=MIN_SIDE,
-            stretch=self._settings.stabilise,
-        )
+        self._convert = self._settings.converter(self._box)
         self._clock = StreamClock()
         self._start_afresh()
 
