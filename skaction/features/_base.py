@@ -90,6 +90,12 @@ class Features(Storable):
         """Describe several pictures of one size."""
         return [self.describe(image) for image in images]
 
+    def describe_mirror_images(
+        self, images: Sequence[np.ndarray], descriptions: Sequence[Description]
+    ) -> list[Description]:
+        """Describe the mirror images of pictures whose own descriptions are known."""
+        return self.describe_batch([image[:, ::-1].copy() for image in images])
+
     def place_evidence(
         self, image: np.ndarray, weights: list[np.ndarray], means: list[np.ndarray]
     ) -> list[np.ndarray]:
@@ -171,6 +177,10 @@ class View(NamedTuple):
     dense: np.ndarray  # (rows, columns, channels)
     descriptor: np.ndarray  # The whole-image vectors, joined.
     sizes: list[int]  # Their lengths.
+
+    def split(self, values: np.ndarray) -> list[np.ndarray]:
+        """Cut something as long as the descriptor into a piece for each vector."""
+        return np.split(values, np.cumsum(self.sizes)[:-1])
 
 
 def make_view(description: Description) -> View:

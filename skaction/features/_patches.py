@@ -1,165 +1,95 @@
 """The default features: learned colour patches, gradients and colours. Nothing to download."""
 
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Sequence
 from numbers import Integral
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
-from numpy import float32, uintp
+from numpy import float32
 from sklearn.utils import check_scalar
 from sklearn.utils.validation import check_is_fitted
 
-from skaction._kernel import kernel
 from skaction._learn.unsupervised import k_means, principal_axes
 from skaction._state import State, StoredState
 from skaction.features._base import DEFAULT_SIZE, Description, Features, pooled_evidence
 from skaction.features._hog import cell_histograms
+from skaction.features._patch_kernels import (
+    CELL,
+    N_BINS,
+    N_COLOUR,
+    PATCH,
+    colour_rows,
+    dense_map,
+    gradient_rows,
+    means_and_strengths,
+    patch_rows,
+    rectify_and_pool,
+)
 from skaction.features._pooling import (
+    MomentPooling,
     as_words,
-    band_evidence,
-    second_moments,
+    neighbourhoods,
     word_evidence,
     word_residuals,
 )
 
-_CELL = 4  # Side in pixels of a local descriptor's cell; the dense map's is twice that.
-_PATCH = 4  # Side of a colour patch. Patches are two pixels apart, four to a cell.
-_N_BINS = 12  # Signed orientations.
-_N_ORIENTATIONS = 3 * _N_BINS // 2  # The signed and unsigned ones of the dense map.
-_N_BANDS = 3
-_N_COLOUR = 8  # Mean and contrast of three opponent colours, height, distance from the middle.
-_N_MAP_TEXTURES = 18  # Leading texture components that the dense map keeps.
-_MAX_TRAINING_ROWS = 30_000
+_N_ORIENTATIONS = 3 * N_BINS // 2  # The signed and unsigned ones of the dense map.
+_MIRRORED_ORIENTATIONS = np.r_[5:-1:-1, 11:5:-1, 17:11:-1]
+_MAX_TRAINING_ROWS = 20_000
 
-# Floors under the contrast normalisations, in grey levels, and the filters' dead zone.
-_PATCH_FLOOR = float32(14.0**2)
-_GRADIENT_FLOOR = float32(5.0)
-_THRESHOLD = float32(0.25)
-_TEXTURE_WEIGHT = float32(0.02)  # In the dense map, against the orientations.
-_ZERO = float32(0)
+# How many leading components go on: of those that a mirror keeps, and of those that it negates.
+_MAP_TEXTURES = (12, 6)
+_SECOND_LAYER_INPUTS = {"texture": (10, 6), "shape": (16, 16)}
 
+_THREE_BANDS = MomentPooling(3, has_sides=True, n_blocks=2, n_root_steps=2)
+_FIVE_BANDS = MomentPooling(5, has_sides=True, n_blocks=2, n_root_steps=2)
+_SYMMETRIC_POOLINGS = [
+    ("texture", _THREE_BANDS),
+    ("shape", _FIVE_BANDS),
+    ("layout", _THREE_BANDS),
+    ("strength", _THREE_BANDS),
+]
+_PLAIN_POOLINGS = [(name, MomentPooling(n)) for name in ("texture", "shape") for n in (1, 3)]
 
-@kernel
-def _patch_rows(pixels: np.ndarray) -> np.ndarray:
-    """Return one row per colour patch, centred and divided by its contrast.
-
-    The result is stored column by column, so that every loop runs along many patches.
-    """
-    height, width = pixels.shape[0], pixels.shape[1] // 3
-    n_rows, n_columns, run = height // 2, width // 2, 3 * _PATCH
-    # Each colour of the even and of the odd columns, with the edge repeated once all round.
-    planes = np.empty((height + 2, 6, n_columns + 1), float32)
-    for y in range(height + 2):
-        source = uintp(min(max(y - 1, 0), height - 1))
-        for j in range(6):
-            planes[y, j, 0] = pixels[source, j % 3]
-            for x in range(1, n_columns):
-                planes[y, j, uintp(x)] = pixels[source, uintp(6 * x + j - 3)]
-            last = min(2 * n_columns + j // 3 - 1, width - 1)
-            planes[y, j, n_columns] = pixels[source, 3 * last + j % 3]
-    out = np.empty((_PATCH * run, n_rows * n_columns), float32)
-    means, scales = np.zeros(out.shape[1], float32), np.zeros(out.shape[1], float32)
-    for k in range(len(out)):
-        down, plane, across = uintp(k // run), uintp(k % 6), uintp(k % run // 6)
-        for y in range(n_rows):
-            row, start = uintp(2 * y) + down, uintp(y * n_columns)
-            for x in range(n_columns):
-                out[k, start + uintp(x)] = planes[row, plane, across + uintp(x)]
-        for p in range(len(means)):
-            means[p] += out[k, p]
-            scales[p] += out[k, p] * out[k, p]
-    for p in range(len(means)):
-        means[p] /= float32(len(out))
-        variance = scales[p] / float32(len(out)) - means[p] * means[p]
-        scales[p] = float32(1) / np.sqrt(variance + _PATCH_FLOOR)
-    for k in range(len(out)):
-        for p in range(len(means)):
-            out[k, p] = (out[k, p] - means[p]) * scales[p]
-    return out.T
+_Maps = dict[str, np.ndarray]
 
 
-@kernel
-def _rectify_and_pool(responses: np.ndarray, bias: np.ndarray) -> np.ndarray:
-    """Return the roots of each filter's positive and negative part, summed over a cell."""
-    n_rows, n_columns, n_filters = len(responses) // 2, responses.shape[1] // 2, len(bias)
-    out = np.empty((n_rows * n_columns, 2 * n_filters), float32)
-    for y in range(n_rows):
-        for x in range(n_columns):
-            cell = uintp(y * n_columns + x)
-            for k in range(n_filters):
-                high, low = bias[k] + _THRESHOLD, bias[k] - _THRESHOLD
-                positive = negative = _ZERO
-                for i in range(4):
-                    value = responses[uintp(2 * y + i // 2), uintp(2 * x + i % 2), k]
-                    positive += value - high if value > high else _ZERO
-                    negative += low - value if value < low else _ZERO
-                out[cell, k] = np.sqrt(positive)
-                out[cell, uintp(n_filters) + uintp(k)] = np.sqrt(negative)
-    return out
+class _Components(NamedTuple):
+    """Leading principal axes, half whitened, and the offset that centres them."""
 
+    axes: np.ndarray
+    offset: np.ndarray
 
-@kernel
-def _gradient_rows(cells: np.ndarray) -> np.ndarray:
-    """Return the roots of the normalised histograms of each cell and its eight neighbours."""
-    n_rows, n_columns, run = cells.shape[0] - 2, cells.shape[1] - 2, 3 * _N_BINS
-    rows = cells.reshape(len(cells), -1)
-    out = np.empty((n_rows * n_columns, 3 * run), float32)
-    for y in range(n_rows):
-        for x in range(n_columns):
-            for i in range(3):
-                for j in range(run):
-                    value = rows[uintp(y + i), uintp(x * _N_BINS + j)]
-                    out[uintp(y * n_columns + x), uintp(i * run + j)] = value
-    for i in range(len(out)):
-        total = _GRADIENT_FLOOR * float32(9 * _CELL**2)
-        for j in range(out.shape[1]):
-            total += out[i, j]
-        for j in range(out.shape[1]):
-            out[i, j] = np.sqrt(abs(out[i, j]) / total)
-    return out
+    @classmethod
+    def learn(cls, rows: np.ndarray, n_components: int) -> "_Components":
+        mean, axes, variances = principal_axes(rows, n_components)
+        axes = axes * variances**-0.25 / np.sqrt(np.sqrt(variances).mean())
+        axes = np.pad(axes, [(0, 0), (0, n_components - axes.shape[1])])  # With very few rows.
+        return cls(np.ascontiguousarray(axes), mean @ axes)
 
+    @classmethod
+    def learn_symmetric(
+        cls, rows: np.ndarray, mirrored: np.ndarray, n_components: int
+    ) -> "_Components":
+        """Return components that a mirror keeps, followed by as many that it negates.
 
-@kernel
-def _colour_rows(pixels: np.ndarray, scale: np.ndarray) -> np.ndarray:
-    """Return each cell's colour statistics and place, times `scale`, followed by a 1."""
-    n_rows, n_columns = len(pixels) // _CELL, pixels.shape[1] // (3 * _CELL)
-    out = np.ones((n_rows * n_columns, _N_COLOUR + 1), float32)
-    for cell in range(len(out)):
-        y, x = cell // n_columns, cell % n_columns
-        s0 = s1 = s2 = q0 = q1 = q2 = np.int64(0)
-        for i in range(_CELL):
-            for j in range(_CELL):
-                row, at = uintp(_CELL * y + i), 3 * (_CELL * x + j)
-                r, g = np.int64(pixels[row, uintp(at)]), np.int64(pixels[row, uintp(at + 1)])
-                b = np.int64(pixels[row, uintp(at + 2)])
-                grey, red, yellow = r + g + b, r - g, r + g - 2 * b
-                s0, s1, s2 = s0 + grey, s1 + red, s2 + yellow
-                q0, q1, q2 = q0 + grey * grey, q1 + red * red, q2 + yellow * yellow
-        for c, (total, squares) in enumerate(((s0, q0), (s1, q1), (s2, q2))):
-            out[cell, c] = total * scale[c]
-            contrast = np.sqrt(float32(_CELL**2 * squares - total * total))
-            out[cell, 3 + c] = np.sqrt(contrast) * scale[3 + c]
-        out[cell, 6] = (y + 0.5) / n_rows * scale[6]
-        out[cell, 7] = abs((x + 0.5) / n_columns - 0.5) * scale[7]
-    return out
+        Over a picture and its mirror image, the product of one of each kind sums to zero.
+        """
+        half = math.ceil(n_components / 2)
+        kept = cls.learn((rows + mirrored) / 2, half)
+        negated = cls.learn((rows - mirrored) / 2, half)
+        return cls(np.hstack([kept.axes, negated.axes]), np.pad(kept.offset, (0, half)))
 
+    def __call__(self, local: np.ndarray) -> np.ndarray:
+        cells = local.reshape(-1, local.shape[2]) @ self.axes
+        cells -= self.offset
+        return cells.reshape(*local.shape[:2], -1)
 
-@kernel
-def _dense_map(local: np.ndarray, gradients: np.ndarray, n_textures: int) -> np.ndarray:
-    """Sum 2 x 2 cells into signed and unsigned orientations, followed by textures."""
-    n_rows, n_columns, half = local.shape[0] // 2, local.shape[1] // 2, _N_BINS // 2
-    out = np.zeros((n_rows, n_columns, 3 * half + n_textures), float32)
-    for y in range(2 * n_rows):
-        for x in range(2 * n_columns):
-            cell, row, column = uintp(y * local.shape[1] + x), uintp(y // 2), uintp(x // 2)
-            for k in range(half):
-                a, b = gradients[cell, 4 * _N_BINS + k], gradients[cell, 4 * _N_BINS + half + k]
-                out[row, column, k] += a
-                out[row, column, half + k] += b
-                out[row, column, 2 * half + k] += np.sqrt(a * a + b * b)
-            for k in range(n_textures):
-                out[row, column, uintp(3 * half + k)] += _TEXTURE_WEIGHT * local[y, x, k]
-    return out
+    def leading(self, n_kept: int, n_negated: int) -> np.ndarray:
+        """Return the indices of the first symmetric components of both kinds."""
+        half = len(self.offset) // 2
+        return np.append(np.arange(min(n_kept, half)), half + np.arange(min(n_negated, half)))
 
 
 def _learn_filters(patches: np.ndarray, n_filters: int, rng: np.random.Generator) -> tuple:
@@ -177,11 +107,11 @@ def _learn_filters(patches: np.ndarray, n_filters: int, rng: np.random.Generator
     return filters, mean @ filters
 
 
-def _learn_projection(rows: np.ndarray, n_components: int) -> tuple[np.ndarray, np.ndarray]:
-    """Return leading principal axes, half whitened, and the offset that centres them."""
-    mean, axes, variances = principal_axes(rows, n_components)
-    axes = axes * variances**-0.25 / np.sqrt(np.sqrt(variances).mean())
-    return np.ascontiguousarray(axes), mean @ axes
+def _sample(maps: Sequence[np.ndarray], seed: int) -> np.ndarray:
+    """Return some cells of each map as rows. One seed chooses the same cells."""
+    rng, n = np.random.default_rng(seed), _MAX_TRAINING_ROWS // len(maps) + 1
+    blocks = (own.reshape(-1, own.shape[-1]) for own in maps)
+    return np.concatenate([rows[rng.permutation(len(rows))[:n]] for rows in blocks])
 
 
 class PatchFeatures(Features):
@@ -190,8 +120,9 @@ class PatchFeatures(Features):
     Every cell of 4 x 4 pixels has three local descriptors: its *texture*, the rectified
     responses of a dictionary of colour patches; its *shape*, the gradient histograms of
     3 x 3 cells; and its *colour*. Poselets see shape and texture on cells of 8 x 8 pixels.
-    The whole image is summed up by the second moments of texture and of shape, overall
-    and in three bands, by a vocabulary of colours, and by its map of orientations.
+    A second layer describes each 3 x 3 of those by the *layout* of shape and texture, and by the
+    layout of their *strength*. The whole image is summed up by the second moments of these four
+    in bands and at the sides, by a vocabulary of colours, and by its map of orientations.
 
     Parameters
     ----------
@@ -200,10 +131,14 @@ class PatchFeatures(Features):
     n_filters : int, default=64
         Size of the dictionary of patches.
     n_components : int, default=48
-        Principal components kept of texture and of shape: at most 108, and at most twice
-        `n_filters`.
+        Principal components kept of each descriptor: at most 108, and at most twice `n_filters`.
     n_colours : int, default=256
         Size of the vocabulary of colours.
+    symmetric : bool, default=True
+        Whether the moments are those of the picture and its mirror image together, so that only
+        the map of orientations and the poselets tell left from right. That is cheaper, and pays
+        for the second layer, which `False` lacks. Odd numbers of filters and components are
+        rounded up.
 
     Attributes
     ----------
@@ -231,6 +166,7 @@ class PatchFeatures(Features):
     """
 
     n_template_channels = 26
+    vector_weights = (1.0, 1.0, 1.0, 1.0, 0.5, 1.0)  # Colour tells places apart, more than actions.
 
     def __init__(
         self,
@@ -239,11 +175,13 @@ class PatchFeatures(Features):
         n_filters: int = 64,
         n_components: int = 48,
         n_colours: int = 256,
+        symmetric: bool = True,
     ) -> None:
         self.size = size
         self.n_filters = n_filters
         self.n_components = n_components
         self.n_colours = n_colours
+        self.symmetric = symmetric
 
     def fit(self, images: Sequence[np.ndarray], random_state: int | None = None) -> Self:
         """Learn the dictionary, the principal components and the colours.
@@ -262,70 +200,141 @@ class PatchFeatures(Features):
         """
         check_scalar(self.n_filters, "n_filters", Integral, min_val=1)
         check_scalar(self.n_colours, "n_colours", Integral, min_val=1)
-        most = min(9 * _N_BINS, 2 * self.n_filters)
+        most = min(9 * N_BINS, 2 * self.n_filters)
         check_scalar(self.n_components, "n_components", Integral, min_val=1, max_val=most)
+        check_scalar(self.symmetric, "symmetric", (bool, np.bool_))
         rng = np.random.default_rng(random_state)
         images = [_check_pixels(image) for image in images]
-        images += [np.ascontiguousarray(image[:, ::-1]) for image in images]
+        mirrored = [np.ascontiguousarray(image[:, ::-1]) for image in images]
+        self._fit_filters(images + mirrored, rng)
 
-        def sample(rows_of: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
-            n = _MAX_TRAINING_ROWS // len(images) + 1
-            blocks = map(rows_of, images)
-            return np.concatenate([rows[rng.permutation(len(rows))[:n]] for rows in blocks])
-
-        patches = sample(lambda image: _patch_rows(_flat(image)))
-        self.filters_, self._filter_bias = _learn_filters(patches, self.n_filters, rng)
-        self._projections = [
-            _learn_projection(sample(rows_of), self.n_components)
-            for rows_of in (self._textures, _shapes)
-        ]
-        colours = sample(lambda image: _colour_rows(_flat(image), np.ones(_N_COLOUR)))[:, :-1]
-        weights = np.array([1, 1, 1, 1, 1, 1, 0.7, 0.35])
-        self._colour_scale = weights / np.maximum(
-            colours.std(axis=0), [16] * 3 + [1] * 3 + [0.1] * 2
-        )
-        colours = colours[: len(colours) : 1 + len(colours) // (40 * self.n_colours)]
-        scaled = (colours * self._colour_scale).astype(float32)
-        self.colours_ = as_words(k_means(scaled, self.n_colours, rng, max_iter=8)[0])
+        self._components: dict[str, _Components] = {}
+        layers = [[self._first_layer(image) for image in side] for side in (images, mirrored)]
+        self._fit_components(layers[0], layers[1], rng)
+        if self.symmetric:
+            layers = [[self._second_layer(self._project(own)) for own in side] for side in layers]
+            self._fit_components(layers[0], layers[1], rng)
+        self._fit_colours(images, rng)
         return self
 
-    def _textures(self, image: np.ndarray) -> np.ndarray:
-        responses = _patch_rows(_flat(image)) @ self.filters_
-        grid = responses.reshape(len(image) // 2, image.shape[1] // 2, -1)
-        return _rectify_and_pool(grid, self._filter_bias)
+    def _fit_filters(self, images: list[np.ndarray], rng: np.random.Generator) -> None:
+        patches = _sample([patch_rows(_flat(image)) for image in images], int(rng.integers(2**31)))
+        if not self.symmetric:
+            self.filters_, self._filter_bias = _learn_filters(patches, self.n_filters, rng)
+            return
+        filters, bias = _learn_filters(patches, math.ceil(self.n_filters / 2), rng)
+        mirrored = filters.reshape(PATCH, PATCH, 3, -1)[:, ::-1].reshape(filters.shape)
+        self.filters_, self._filter_bias = np.hstack([filters, mirrored]), np.tile(bias, 2)
 
-    def _local_descriptors(self, image: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Return the maps of texture and shape, each cell's colour, and the dense map."""
+    def _fit_components(
+        self, plain: list[_Maps], mirrored: list[_Maps], rng: np.random.Generator
+    ) -> None:
+        """Learn the components of one layer, from its maps of pictures and their mirror images."""
+        for name in plain[0]:
+            seed = int(rng.integers(2**31))
+            rows = _sample([maps[name] for maps in plain], seed)
+            twins = _sample([maps[name][:, ::-1] for maps in mirrored], seed)
+            if self.symmetric:
+                self._components[name] = _Components.learn_symmetric(rows, twins, self.n_components)
+            else:
+                both = np.vstack([rows, twins])
+                self._components[name] = _Components.learn(both, self.n_components)
+
+    def _fit_colours(self, images: list[np.ndarray], rng: np.random.Generator) -> None:
+        maps = [colour_rows(_flat(image), np.ones(N_COLOUR)) for image in images]
+        colours = _sample(maps, int(rng.integers(2**31)))[:, :-1]
+        weights = np.array([1, 1, 1, 1, 1, 1, 0.7, 0.35])
+        least_spreads = [16] * 3 + [1] * 3 + [0.1] * 2
+        self._colour_scale = weights / np.maximum(colours.std(axis=0), least_spreads)
+        colours = colours[:: 1 + len(colours) // (40 * self.n_colours)]
+        scaled = (colours * self._colour_scale).astype(float32)
+        self.colours_ = as_words(k_means(scaled, self.n_colours, rng, max_iter=8)[0])
+
+    def _first_layer(self, image: np.ndarray) -> _Maps:
+        responses = patch_rows(_flat(image)) @ self.filters_
+        responses = responses.reshape(len(image) // 2, image.shape[1] // 2, -1)
+        texture = rectify_and_pool(responses, self._filter_bias)
+        shape = gradient_rows(cell_histograms(image, CELL, N_BINS, signed=True))
+        grid = len(image) // CELL, image.shape[1] // CELL
+        return {"texture": texture.reshape(*grid, -1), "shape": shape.reshape(*grid, -1)}
+
+    def _second_layer(self, first: _Maps) -> _Maps:
+        halves = [
+            means_and_strengths(first[name]).take(self._components[name].leading(*counts), axis=3)
+            for name, counts in _SECOND_LAYER_INPUTS.items()
+        ]
+        means, strengths = np.concatenate(halves, axis=3)
+        return {"layout": neighbourhoods(means, 3), "strength": neighbourhoods(strengths, 3)}
+
+    def _project(self, layer: _Maps) -> _Maps:
+        return {name: self._components[name](local) for name, local in layer.items()}
+
+    def _maps(self, image: np.ndarray) -> _Maps:
+        """Return the components of each descriptor, each cell's colour, and the dense map."""
         if not hasattr(self, "colours_"):
             check_is_fitted(self)
         image = _check_pixels(image)
-        rows = self._textures(image), _shapes(image)
-        local: np.ndarray = np.empty((2, len(rows[0]), self._projections[0][0].shape[1]), float32)
-        for out, raw, (axes, offset) in zip(local, rows, self._projections, strict=True):
-            np.matmul(raw, axes, out=out)
-            out -= offset
-        local = local.reshape(2, len(image) // _CELL, image.shape[1] // _CELL, -1)
-        dense = _dense_map(local[0], rows[1], min(_N_MAP_TEXTURES, local.shape[3]))
-        return local, _colour_rows(_flat(image), self._colour_scale), dense
+        first = self._first_layer(image)
+        maps = self._project(first)
+        if self._is_symmetric:
+            maps |= self._project(self._second_layer(maps))
+        gradients = first["shape"].reshape(-1, 9 * N_BINS)
+        maps["dense"] = dense_map(maps["texture"], gradients, self._map_textures())
+        maps["colour"] = colour_rows(_flat(image), self._colour_scale)
+        return maps
+
+    @property
+    def _is_symmetric(self) -> bool:
+        """What `symmetric` was in `fit`."""
+        return "layout" in self._components
+
+    @property
+    def _poolings(self) -> list[tuple[str, MomentPooling]]:
+        return _SYMMETRIC_POOLINGS if self._is_symmetric else _PLAIN_POOLINGS
+
+    def _map_textures(self) -> np.ndarray:
+        """Return the indices of the components of texture that the dense map keeps."""
+        texture = self._components["texture"]
+        if self._is_symmetric:
+            return texture.leading(*_MAP_TEXTURES)
+        return np.arange(min(sum(_MAP_TEXTURES), len(texture.offset)))
 
     def describe(self, image: np.ndarray) -> Description:
         """Return the map (rows, columns, channels) and the vectors of the whole image."""
-        local, colours, dense = self._local_descriptors(image)
-        texture, shape = second_moments(local, _N_BANDS)
-        colour = word_residuals(colours, self.colours_)
-        orientations = dense[..., :_N_ORIENTATIONS]
-        return dense, [texture[0], texture[1:], shape[0], shape[1:], colour, orientations]
+        maps = self._maps(image)
+        moments = [pooling(maps[name]) for name, pooling in self._poolings]
+        colour = word_residuals(maps["colour"], self.colours_)
+        return maps["dense"], [*moments, colour, maps["dense"][..., :_N_ORIENTATIONS]]
+
+    def describe_mirror_images(
+        self, images: Sequence[np.ndarray], descriptions: Sequence[Description]
+    ) -> list[Description]:
+        """Describe the mirror images. With `symmetric`, the pictures need no second look."""
+        if not self._is_symmetric:
+            return super().describe_mirror_images(images, descriptions)
+        is_kept = self._map_textures() < len(self._components["texture"].offset) // 2
+        signs, mirrored = np.where(is_kept, float32(1), float32(-1)), []
+        for image, (dense, (*unchanged, orientations)) in zip(images, descriptions, strict=True):
+            dense = dense[:, ::-1]
+            textures = signs * dense[..., _N_ORIENTATIONS:]
+            dense = np.dstack([dense[..., _MIRRORED_ORIENTATIONS], textures])
+            orientations = orientations.reshape(len(image) // (2 * CELL), -1, _N_ORIENTATIONS)
+            mirrored.append((dense, [*unchanged, orientations[:, ::-1, _MIRRORED_ORIENTATIONS]]))
+        return mirrored
 
     def place_evidence(
         self, image: np.ndarray, weights: list[np.ndarray], means: list[np.ndarray]
     ) -> list[np.ndarray]:
         """Trace a weighted sum of the vectors back to the cells that they were pooled from."""
-        (texture, shape), colours, dense = self._local_descriptors(image)
-        pooled_maps = (texture, texture, shape, shape)
-        maps = [band_evidence(own, weights[k], means[k]) for k, own in enumerate(pooled_maps)]
-        colour = word_evidence(colours, self.colours_, weights[4], means[4])
-        edges = pooled_evidence(dense[..., :_N_ORIENTATIONS], dense.shape[:2], weights[5], means[5])
-        return [*maps, colour.reshape(texture.shape[:2]), edges]
+        maps = self._maps(image)
+        moments = [
+            pooling.evidence(maps[name], weights[k], means[k])
+            for k, (name, pooling) in enumerate(self._poolings)
+        ]
+        colour = word_evidence(maps["colour"], self.colours_, weights[-2], means[-2])
+        orientations = maps["dense"][..., :_N_ORIENTATIONS]
+        edges = pooled_evidence(orientations, orientations.shape[:2], weights[-1], means[-1])
+        return [*moments, colour.reshape(maps["texture"].shape[:2]), edges]
 
     def orientation_weights(self, template: np.ndarray) -> np.ndarray:
         """Sum a template's weights (rows, columns, channels) for each orientation."""
@@ -334,39 +343,42 @@ class PatchFeatures(Features):
     def __skaction_state__(self) -> State:
         if not hasattr(self, "colours_"):
             return {}
-        (texture_axes, texture_offset), (shape_axes, shape_offset) = self._projections
-        return {
+        state = {
             "filters": self.filters_,
             "filter_bias": self._filter_bias,
-            "texture_axes": texture_axes,
-            "texture_offset": texture_offset,
-            "shape_axes": shape_axes,
-            "shape_offset": shape_offset,
             "colour_scale": self._colour_scale,
             "colours": self.colours_,
         }
+        for name, components in self._components.items():
+            state[f"{name}_axes"], state[f"{name}_offset"] = components
+        return state
 
     def __skaction_restore__(self, state: StoredState) -> None:
-        self.filters_ = state.array("filters", (3 * _PATCH**2, None), float32)
+        self.filters_ = state.array("filters", (3 * PATCH**2, None), float32)
         n_filters = self.filters_.shape[1]
         self._filter_bias = state.array("filter_bias", (n_filters,), float32)
         n_components = len(state.array("texture_offset", (None,), float32))
-        self._projections = [
-            (
-                state.array(f"{name}_axes", (n_inputs, n_components), float32),
-                state.array(f"{name}_offset", (n_components,), float32),
-            )
-            for name, n_inputs in (("texture", 2 * n_filters), ("shape", 9 * _N_BINS))
-        ]
-        self._colour_scale = state.array("colour_scale", (_N_COLOUR,), float)
-        self.colours_ = state.array("colours", (None, _N_COLOUR + 1), float32)
+
+        def read(name: str, n_inputs: int) -> _Components:
+            axes = state.array(f"{name}_axes", (n_inputs, n_components), float32)
+            return _Components(axes, state.array(f"{name}_offset", (n_components,), float32))
+
+        texture = read("texture", 2 * n_filters)
+        self._components = {"texture": texture, "shape": read("shape", 9 * N_BINS)}
+        if "layout_axes" in state:
+            if n_components % 2:
+                raise ValueError("symmetric components come in pairs")
+            depth = sum(len(texture.leading(*counts)) for counts in _SECOND_LAYER_INPUTS.values())
+            self._components |= {name: read(name, 9 * depth) for name in ("layout", "strength")}
+        self._colour_scale = state.array("colour_scale", (N_COLOUR,), float)
+        self.colours_ = state.array("colours", (None, N_COLOUR + 1), float32)
 
 
 def _check_pixels(image: np.ndarray) -> np.ndarray:
     image = np.require(image, requirements=["C", "W"])
-    if image.dtype != np.uint8 or image.shape[2:] != (3,) or min(image.shape[:2]) < 4 * _CELL:
+    if image.dtype != np.uint8 or image.shape[2:] != (3,) or min(image.shape[:2]) < 4 * CELL:
         raise ValueError(
-            f"PatchFeatures takes uint8 RGB pictures of at least {4 * _CELL} pixels a side, got "
+            f"PatchFeatures takes uint8 RGB pictures of at least {4 * CELL} pixels a side, got "
             f"{image.dtype} of shape {image.shape}."
         )
     return image
@@ -374,7 +386,3 @@ def _check_pixels(image: np.ndarray) -> np.ndarray:
 
 def _flat(image: np.ndarray) -> np.ndarray:
     return image.reshape(len(image), -1)
-
-
-def _shapes(image: np.ndarray) -> np.ndarray:
-    return _gradient_rows(cell_histograms(image, _CELL, _N_BINS, signed=True))

@@ -1,8 +1,11 @@
 """Statistics that sum up a picture's local descriptors."""
 
+from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from skaction._kernel import kernel
 
@@ -34,46 +37,79 @@ def matrix_roots(matrices: np.ndarray, n_steps: int = _N_ROOT_STEPS) -> np.ndarr
     return root * np.sqrt(norms)
 
 
-def second_moments(local: np.ndarray, n_bands: int) -> np.ndarray:
-    """Pool maps (n_maps, rows, columns, d) by the roots of their second moments.
+@cache
+def _surrounding_cells(n_rows: int, n_columns: int, side: int) -> np.ndarray:
+    numbers = np.arange(n_rows * n_columns).reshape(n_rows, n_columns)
+    return sliding_window_view(np.pad(numbers, side // 2, "edge"), (side, side)).ravel()
 
-    Returns the upper triangles (n_maps, 1 + n_bands, d (d + 1) / 2), for the whole map and
-    for each horizontal band. The root keeps a large uniform texture from drowning the rest.
+
+def neighbourhoods(dense: np.ndarray, side: int) -> np.ndarray:
+    """Return a map of the `side` x `side` cells around each cell. The edge is repeated."""
+    n_rows, n_columns, n_channels = dense.shape
+    cells = dense.reshape(-1, n_channels).take(_surrounding_cells(n_rows, n_columns, side), axis=0)
+    return cells.reshape(n_rows, n_columns, -1)
+
+
+@cache
+def _regions(n_rows: int, n_columns: int, n_bands: int, has_sides: bool) -> list[np.ndarray]:
+    """Return the numbers of the cells of each band and, if they are set apart, of the sides."""
+    numbers = np.arange(n_rows * n_columns).reshape(n_rows, n_columns)
+    margin = n_columns // 4 if has_sides else 0
+    left, middle, right = np.split(numbers, [margin, n_columns - margin], axis=1)
+    regions = np.split(middle, np.arange(1, n_bands) * n_rows // n_bands)
+    if has_sides:
+        regions.append(np.hstack([left, right]))
+    return [region.ravel() for region in regions]
+
+
+@dataclass(frozen=True)
+class MomentPooling:
+    """Sums up a map (rows, columns, channels) by the roots of its second moments in regions.
+
+    The root keeps a large uniform texture from drowning the rest.
     """
-    n_maps, n_rows, _, d = local.shape
-    moments = np.empty((n_maps, 1 + n_bands, d, d), dtype=np.float32)
-    for band in range(n_bands):
-        rows = local[:, band * n_rows // n_bands : (band + 1) * n_rows // n_bands]
-        rows = rows.reshape(n_maps, -1, d)
-        np.matmul(rows.transpose(0, 2, 1), rows, out=moments[:, 1 + band])
-    np.sum(moments[:, 1:], axis=1, out=moments[:, 0])
-    roots = matrix_roots(moments.reshape(-1, d, d))
-    return roots.reshape(n_maps, 1 + n_bands, -1).take(_upper_triangle(d), axis=2)
 
+    n_bands: int  # Horizontal ones.
+    has_sides: bool = False  # Whether the outer quarters are cut from the bands, as one region.
+    n_blocks: int = 1  # Equal runs of channels. Products between two runs are left out.
+    n_root_steps: int = _N_ROOT_STEPS
 
-def moment_evidence(local: np.ndarray, weights: np.ndarray, mean: np.ndarray) -> np.ndarray:
-    """Split among the cells of a map (rows, columns, d) the product of `weights` with its root of
-    second moments, less `mean`. Both are upper triangles, as from `second_moments`.
+    def _blocks(self, local: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Yield each region's cell numbers, and its values (n_blocks, n_cells, d)."""
+        n_rows, n_columns, _ = local.shape
+        cells = local.reshape(n_rows * n_columns, self.n_blocks, -1)
+        for region in _regions(n_rows, n_columns, self.n_bands, self.has_sides):
+            yield region, cells.take(region, axis=0).swapaxes(0, 1)
 
-    The moments M are the sum of x x' over the cells x, so their root R is the sum of
-    ``x x' @ inv(M) @ R``.
-    """
-    cells = local.reshape(-1, local.shape[2]).astype(float)
-    moments = cells.T @ cells
-    root = matrix_roots(moments[None])[0]
-    matrix = np.zeros_like(moments)
-    matrix.flat[_upper_triangle(len(matrix))] = weights
-    form = np.linalg.pinv(moments, 1e-9, hermitian=True) @ root @ matrix.T
-    votes = ((cells @ form) * cells).sum(axis=1)
-    return (votes - weights @ mean / len(cells)).reshape(local.shape[:2])
+    def __call__(self, local: np.ndarray) -> np.ndarray:
+        """Return the joined upper triangles of the roots, for each region and block."""
+        moments = np.concatenate([x.swapaxes(1, 2) @ x for _, x in self._blocks(local)])
+        roots = matrix_roots(moments, self.n_root_steps).reshape(len(moments), -1)
+        return roots.take(_upper_triangle(moments.shape[1]), axis=1).ravel()
 
+    def evidence(self, local: np.ndarray, weights: np.ndarray, mean: np.ndarray) -> np.ndarray:
+        """Split ``weights @ (self(local) - mean)`` among the cells of the map.
 
-def band_evidence(local: np.ndarray, weights: np.ndarray, mean: np.ndarray) -> np.ndarray:
-    """As `moment_evidence`, for the joined vectors of the map's horizontal bands."""
-    n_bands = len(weights) // len(_upper_triangle(local.shape[2]))
-    bands = np.split(local, np.arange(1, n_bands) * len(local) // n_bands)
-    vectors = zip(bands, np.split(weights, n_bands), np.split(mean, n_bands), strict=True)
-    return np.concatenate([moment_evidence(*vector) for vector in vectors])
+        The moments M are the sum of x x' over the cells x, so their root R is the sum of
+        ``x x' @ inv(M) @ R``.
+        """
+        d = local.shape[2] // self.n_blocks
+        shape = -1, self.n_blocks, len(_upper_triangle(d))
+        evidence = np.zeros(local.shape[:2])
+        for (region, x), own_weights, own_mean in zip(
+            self._blocks(local.astype(float)),
+            weights.reshape(shape),
+            mean.reshape(shape),
+            strict=True,
+        ):
+            moments = x.swapaxes(1, 2) @ x
+            matrices = np.zeros_like(moments)
+            matrices.reshape(self.n_blocks, -1)[:, _upper_triangle(d)] = own_weights
+            roots = matrix_roots(moments, self.n_root_steps)
+            forms = np.linalg.pinv(moments, 1e-9, hermitian=True) @ roots @ matrices.swapaxes(1, 2)
+            usual = np.vdot(own_weights, own_mean) / max(len(region), 1)
+            evidence.flat[region] = ((x @ forms) * x).sum(axis=(0, 2)) - usual
+        return evidence
 
 
 @kernel

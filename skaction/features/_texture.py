@@ -5,7 +5,7 @@ from numpy import float32
 
 from skaction._kernel import kernel
 from skaction.features._base import Description, Features
-from skaction.features._pooling import second_moments
+from skaction.features._pooling import MomentPooling
 
 _N_BANDS = 3
 # The cosine transform of four pixels.
@@ -104,4 +104,4 @@ class TextureFeatures(Features):
                 f"{image.dtype} of shape {image.shape}."
             )
         dense = _local_statistics(image, _COSINES, _FILTERS)
-        return dense, [second_moments(dense[None], _N_BANDS)[0, 1:]]
+        return dense, [MomentPooling(_N_BANDS)(dense)]

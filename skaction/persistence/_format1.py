@@ -28,6 +28,7 @@ _OLD_PARAMETERS: dict[str, dict[str, Any]] = {
     "MotionEnergyTransformer": _OLD_SETTINGS | {"appearance": None},
     "BackboneFeatures": {"precision": "float32"},
     "LatentPoseClassifier": {"reject": 0.0},
+    "PatchFeatures": {"symmetric": False},
     "PoseletBank": {"search": False, "grey": False, "joint_maps": False},
 }
 # Format 1 has no calibration of still images. This is what they usually get.

@@ -73,7 +73,7 @@ class PoseletBank(SampleTransformerMixin, Storable):
         Model of the whole image: ridge regression, the same with an RBF kernel, or the
         paper's linear SVM. "auto" is "rbf" for up to 2,048 features and 4,096 pictures,
         and else "linear".
-    alpha : float, default=0.3
+    alpha : float, default=0.2
         Penalty of the whole-image model, whose features have a total variance of 1.
     context : float, default=0.25
         Share of a `Person`'s box to add on each side, as far as the image reaches.
@@ -164,7 +164,7 @@ class PoseletBank(SampleTransformerMixin, Storable):
         detector: str = "lda",
         location_weight: float = 0.5,
         whole_image: str = "auto",
-        alpha: float = 0.3,
+        alpha: float = 0.2,
         context: float = 0.25,
         search: bool | str = "auto",
         grey: bool | str = "auto",

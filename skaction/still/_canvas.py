@@ -1,6 +1,7 @@
 """The part of a photo that a sample stands for, and the looks that features take at it."""
 
 from dataclasses import dataclass
+from math import ceil, floor
 from typing import TypeAlias
 
 import numpy as np
@@ -87,7 +88,10 @@ class Canvas:
             if (x1 - x0, y1 - y0) != (width, height):  # A box around everything tells nothing.
                 person_box = x0, y0, x1, y1
             dx, dy = context * (x1 - x0), context * (y1 - y0)
-            person = Person(person.image, (x0 - dx, y0 - dy, x1 + dx, y1 + dy))
+            box = x0 - dx, y0 - dy, x1 + dx, y1 + dy
+            if zoom > 1:  # Whole pixels are copied, where others would have to be resampled.
+                box = floor(box[0]), floor(box[1]), ceil(box[2]), ceil(box[3])
+            person = Person(person.image, box)
 
         def canvas_size(width: float, height: float) -> tuple[int, int]:
             if zoom == 1:
@@ -107,5 +111,5 @@ class Canvas:
         """Stretch a box of source pixels to `size`."""
         corners = as_shares(np.reshape(box, (2, 2)), self.crop.box).clip(0, 1) * self.picture.size
         x0, y0, x1, y1 = corners.ravel().tolist()
-        picture = self.picture.resize(size, Image.Resampling.BICUBIC, (x0, y0, x1, y1))
+        picture = self.picture.resize(size, Image.Resampling.BILINEAR, (x0, y0, x1, y1))
         return Crop(np.array(picture), box, self.crop.image_size)

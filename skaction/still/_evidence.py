@@ -53,10 +53,7 @@ class EvidenceMap:
         for look, view, own_weights, mean in zip(
             sighting.looks, sighting.views, weights_of_looks, means_of_looks, strict=True
         ):
-            ends = np.cumsum(view.sizes)[:-1]
-            maps = features.place_evidence(
-                look.pixels, np.split(own_weights, ends), np.split(mean, ends)
-            )
+            maps = features.place_evidence(look.pixels, view.split(own_weights), view.split(mean))
             for evidence in maps:
                 self.add(evidence, look.box)
             placed = sum(evidence.sum(dtype=float) for evidence in maps)

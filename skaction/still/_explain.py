@@ -23,8 +23,6 @@ from skaction.still._reader import Sample, Sighting, map_batches, numbered
 from skaction.still._response import Placement, PoseletResponse
 from skaction.still._skeleton import mirror_parts
 
-_POSELETS_SAY = 0.3  # In where the joints are, beside the joints' own maps.
-
 
 @dataclass(frozen=True, eq=False)
 class _Decision:
@@ -107,23 +105,18 @@ class Explainer:
         return np.arange(len(self.bank.layout_.parents))
 
     def _joints(self, decision: _Decision) -> np.ndarray:
-        """Average what the poselets and the joints' own maps say, unless the maps are sure."""
+        """Return the joints from their own maps or, without those, from the poselets' votes."""
         scorer, poses, winner = self.bank.scorer_, decision.poses, decision.winner
-        estimates, weights = [], []
         if scorer.joint_locator is not None:
             shares = scorer.joint_locator(decision.sighting.views[-1].dense)
-            estimates.append(as_pixels(shares, decision.sighting.looks[-1].box))
-            weights.append(1 - _POSELETS_SAY)
-        if self.bank.joint_estimator_ is not None and scorer.pooled_parts is None:
-            chosen = None
-            if poses.placements[winner] == 0:
-                chosen = poses.poselets[winner] * np.prod(scorer.layout.grid) + poses.cells[winner]
-            shares = self.bank.joint_estimator_(decision.response.maps, chosen)
-            estimates.append(as_pixels(shares, decision.response.box))
-            weights.append(_POSELETS_SAY)
-        if not estimates:
+            return as_pixels(shares, decision.sighting.looks[-1].box)
+        if self.bank.joint_estimator_ is None:
             return np.full((len(scorer.skeleton.joints), 2), np.nan)
-        return np.average(estimates, axis=0, weights=weights)
+        chosen = None
+        if poses.placements[winner] == 0:
+            chosen = poses.poselets[winner] * np.prod(scorer.layout.grid) + poses.cells[winner]
+        shares = self.bank.joint_estimator_(decision.response.maps, chosen)
+        return as_pixels(shares, decision.response.box)
 
     def _pose(self, decision: _Decision) -> dict:
         poses, winner = decision.poses, decision.winner

@@ -34,7 +34,9 @@ from skaction.still._training import (
 from skaction.still._whole_image import LeftOutScores, WholeImageModel, fit_whole_image
 
 _N_MIRRORING_IMAGES = 128
+_CLOSE_UP_WEIGHT = 0.6  # Beside the scene, which never cuts off the person or what they hold.
 _MAX_GREY_SHARE = 0.5  # With more grey training photos, one model serves both kinds.
+_LEAST_POOLED_SHARE = 0.01  # Fewer numbers than this share of the whole image's cannot rival them.
 
 
 class FittedBank(NamedTuple):
@@ -109,7 +111,7 @@ class BankFitter:
             maps=np.stack([project(dense, projection) for dense in closest]),
             joints=joints_of_rows(described, joints, self.skeleton, look=0),
         )
-        whole_image, left_out = self._fit_whole_image(descriptors, described.sizes, views)
+        whole_image, left_out = self._fit_whole_image(descriptors, described, views)
         del descriptors  # The largest array by far.
         grey_image = self._fit_grey_image(reader, samples, described, views, left_out)
 
@@ -118,7 +120,9 @@ class BankFitter:
         if self.joint_maps:  # A close-up may cut off a limb.
             in_scenes = joints_of_rows(described, joints, self.skeleton, look=-1)
             joint_locator = JointLocator.learn(scenes, in_scenes, rng)
-        pooling = self._fit_pooling(joint_locator, scenes, views, left_out)
+        pooling, n_pooled = None, len(parts) * scenes[0].shape[2]
+        if joint_locator is not None and n_pooled > _LEAST_POOLED_SHARE * sum(described.sizes):
+            pooling = self._fit_pooling(joint_locator, scenes, views, left_out)
         templates, biases = _detectors(parts, fold=N_FOLDS)
         layout = PoseletLayout(
             classes=classes,
@@ -151,18 +155,24 @@ class BankFitter:
         patches = []
         for part, start in zip(parts, layout.part_starts, strict=False):
             patches += member_patches(part, described, [own[start:] for own in maps])
+        joint_estimator = None
+        if joint_locator is None:
+            joint_estimator = fit_joint_estimator(parts, views.joints, maps, self.location_weight)
         return FittedBank(
             scorer=scorer,
-            joint_estimator=fit_joint_estimator(parts, views.joints, maps, self.location_weight),
+            joint_estimator=joint_estimator,
             n_members=np.concatenate([np.bincount(p.poselets[p.poselets >= 0]) for p in parts]),
             member_patches=patches,
             responses=_attach_mirror_images(responses, views.rows, len(people)),
         )
 
     def _fit_whole_image(
-        self, descriptors: np.ndarray, sizes: list[int], views: TrainingViews
+        self, descriptors: np.ndarray, described: DescribedPeople, views: TrainingViews
     ) -> tuple[WholeImageModel, LeftOutScores]:
-        weights = as_features(self.features).vector_weights
+        sizes = described.sizes
+        weights = np.resize(as_features(self.features).vector_weights or 1.0, len(sizes))
+        if len(described.maps[0]) > 1:
+            weights[: len(sizes) // 2] *= _CLOSE_UP_WEIGHT
         return fit_whole_image(
             self.whole_image, descriptors, sizes, views.rows, views.folds, self.alpha, weights
         )
@@ -182,7 +192,7 @@ class BankFitter:
         if self.grey == "auto" and as_features(self.features).expensive:
             return None
         descriptors = describe_in_grey(reader, samples, described, self.n_jobs)
-        model, grey_left_out = self._fit_whole_image(descriptors, described.sizes, views)
+        model, grey_left_out = self._fit_whole_image(descriptors, described, views)
         for values, grey_values in zip(left_out, grey_left_out, strict=True):
             values[is_grey] = grey_values[is_grey]
         return model
@@ -208,14 +218,12 @@ class BankFitter:
 
     def _fit_pooling(
         self,
-        locator: JointLocator | None,
+        locator: JointLocator,
         maps: list[np.ndarray],
         views: TrainingViews,
         whole: LeftOutScores,
     ) -> _Pooling | None:
         """Model the features around the estimated joints, if they rival the whole image's."""
-        if locator is None:
-            return None
         parts = list(self.skeleton.parts.values())
         joints = map_tasks(locator, maps, n_jobs=self.n_jobs)
         pairs = zip(maps, joints, strict=True)

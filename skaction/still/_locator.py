@@ -9,7 +9,8 @@ import numpy as np
 from scipy.special import softmax
 
 from skaction._state import State, StoredState
-from skaction.still._projection import NeighbourhoodCode, cell_centres
+from skaction.still._cell_network import NeighbourhoodCode
+from skaction.still._projection import cell_centres
 
 # The windows that are tried, at every place. All lengths are shares of the picture, as (x, y).
 _WIDTHS = (0.2, 0.3, 0.4, 0.5, 0.6, 0.8)
@@ -20,6 +21,7 @@ _PERSON_SPREAD = (0.22, 0.35)  # The blur that stands in for an unknown box.
 _SHARPNESS = 18.0  # From a window's correlation with the scores to its log-probability.
 _MARGIN = 0.1  # Added on each side of the window that was found.
 _PENALTY = 1e-3
+_N_COMPONENTS, _N_RECTIFIERS = 48, 128
 
 
 def _inside(boxes: np.ndarray, grid: tuple[int, ...]) -> np.ndarray:
@@ -32,6 +34,12 @@ def _inside(boxes: np.ndarray, grid: tuple[int, ...]) -> np.ndarray:
 def _unit_contrast(rows: np.ndarray) -> np.ndarray:
     rows = rows - rows.mean(axis=-1, keepdims=True)
     return rows / (np.linalg.norm(rows, axis=-1, keepdims=True) + 1e-6)
+
+
+def _cell_rows(code: NeighbourhoodCode, mixtures: np.ndarray, dense: np.ndarray) -> np.ndarray:
+    """Return each cell's code, followed by rectified random mixtures of it."""
+    components = code(dense) / np.float32(np.sqrt(len(code)))
+    return np.hstack([components, np.maximum(components @ mixtures, 0)])
 
 
 @lru_cache(maxsize=4)
@@ -55,6 +63,7 @@ class PersonLocator:
     """Scores how much each cell looks like a person, and fits a window to those scores."""
 
     code: NeighbourhoodCode
+    mixtures: np.ndarray  # (len(code), n_rectifiers)
     weights: np.ndarray
 
     @classmethod
@@ -71,30 +80,35 @@ class PersonLocator:
         offsets = (cell_centres(grid) - 0.5) / _PERSON_SPREAD
         targets[np.isnan(boxes).any(axis=1)] = np.exp(-0.5 * np.square(offsets).sum(axis=1))
 
-        code = NeighbourhoodCode.learn(maps, side=3, n_axes=48, rng=rng)
-        scatter, products = np.zeros((len(code), len(code))), np.zeros(len(code))
+        code = NeighbourhoodCode.learn(maps, side=3, n_axes=_N_COMPONENTS, rng=rng)
+        mixtures = rng.standard_normal((len(code), _N_RECTIFIERS), dtype=np.float32) / 2
+        n = sum(mixtures.shape)
+        scatter, products = _PENALTY * targets.size * np.eye(n), np.zeros(n)
         for dense, target in zip(maps, targets, strict=True):
-            cells = code(dense)
+            cells = _cell_rows(code, mixtures, dense)
             cells -= cells.mean(axis=0)
             scatter += cells.T @ cells
             products += target @ cells
-        weights = np.linalg.solve(scatter + _PENALTY * targets.size * np.eye(len(code)), products)
-        return cls(code, weights.astype(np.float32))
+        return cls(code, mixtures, np.linalg.solve(scatter, products).astype(np.float32))
 
     def __call__(self, dense: np.ndarray) -> np.ndarray:
         """Return the person's (x0, y0, x1, y1) as shares: the mean of the likely windows."""
         boxes, patterns, log_priors = _windows(dense.shape[:2])
-        correlations = patterns @ _unit_contrast(self.code(dense) @ self.weights)
+        scores = _cell_rows(self.code, self.mixtures, dense) @ self.weights
+        correlations = patterns @ _unit_contrast(scores)
         box = softmax(_SHARPNESS * correlations + log_priors) @ boxes
         margin = _MARGIN * (box[2:] - box[:2])
         return np.concatenate([box[:2] - margin, box[2:] + margin]).clip(0, 1)
 
     def state(self) -> State:
-        return self.code.state("locator.code") | {"locator.weights": self.weights}
+        state = {"locator.mixtures": self.mixtures, "locator.weights": self.weights}
+        return state | self.code.state("locator.code")
 
     @classmethod
     def restore(cls, state: StoredState, n_channels: int) -> "PersonLocator | None":
         if "locator.weights" not in state:
             return None
         code = NeighbourhoodCode.restore(state, "locator.code", n_channels)
-        return cls(code, state.array("locator.weights", (len(code),), np.float32))
+        mixtures = state.array("locator.mixtures", (len(code), None), np.float32)
+        weights = state.array("locator.weights", (sum(mixtures.shape),), np.float32)
+        return cls(code, mixtures, weights)

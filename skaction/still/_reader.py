@@ -114,6 +114,12 @@ class PersonReader:
             views.append(view)
         return views
 
+    def describe_mirror_images(self, pictures: list[np.ndarray], views: list[View]) -> list[View]:
+        """Return the features of the mirror images of pictures that have these views."""
+        descriptions = [(view.dense, view.split(view.descriptor)) for view in views]
+        mirrored = as_features(self.features).describe_mirror_images(pictures, descriptions)
+        return [make_view(description) for description in mirrored]
+
     def _close_up(self, canvas: Canvas, scene: Crop, view: View, locator: PersonLocator) -> Crop:
         if canvas.person_box is not None:
             return canvas.look_at(canvas.person_box, self.size)

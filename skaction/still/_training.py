@@ -9,11 +9,10 @@ import numpy as np
 from skaction._checks import check_labels_agree
 from skaction._learn.mirror import Mirror, choose_partners, may_mirror
 from skaction._learn.rows import TrainingRows
-from skaction._parallel import in_batches, map_tasks
 from skaction.features._base import FeaturesLike, View, as_features
 from skaction.still._canvas import Box, as_grey, as_shares
 from skaction.still._locator import PersonLocator
-from skaction.still._reader import BATCH_SIZE, PersonReader, Sample, Sighting, map_batches
+from skaction.still._reader import PersonReader, Sample, Sighting, map_batches
 from skaction.still._skeleton import Skeleton, face_camera, mirror_joints
 from skaction.still._whole_image import standardise
 
@@ -103,7 +102,9 @@ def _read_sides(
     if not with_mirror:
         return [[sighting] for sighting in sightings]
     mirrored = [
-        reader.describe(samples, [own.looks[look].pixels[:, ::-1] for own in sightings])
+        reader.describe_mirror_images(
+            [own.looks[look].pixels for own in sightings], [own.views[look] for own in sightings]
+        )
         for look in range(len(sightings[0].looks))
     ]
     return [
@@ -167,16 +168,31 @@ def describe_in_grey(
     reader: PersonReader, samples: list[Sample], described: DescribedPeople, n_jobs: int | None
 ) -> np.ndarray:
     """Return the descriptor that each row would have without its colour."""
+    rows, n_images = described.rows, len(samples)
+    descriptors = np.empty((len(rows), sum(described.sizes)), np.float32)
+    mirror_rows = dict(
+        zip(rows.samples[n_images:].tolist(), range(n_images, len(rows)), strict=True)
+    )
 
-    def describe(rows: Sequence[int]) -> np.ndarray:
-        own_samples, looks = [samples[described.rows.samples[row]] for row in rows], []
-        for pictures in zip(*(described.pictures[row] for row in rows), strict=True):
-            views = reader.describe(own_samples, [as_grey(picture) for picture in pictures])
-            looks.append([view.descriptor for view in views])
-        return np.hstack(looks)
+    def describe(batch: Sequence[Sample]) -> list[tuple[int, np.ndarray]]:
+        numbers = [sample.number for sample in batch]
+        plain, mirrored = [], []
+        for pictures in zip(*(described.pictures[i] for i in numbers), strict=True):
+            greys = [as_grey(picture) for picture in pictures]
+            views = reader.describe(batch, greys)
+            plain.append([view.descriptor for view in views])
+            if mirror_rows:
+                views = reader.describe_mirror_images(greys, views)
+                mirrored.append([view.descriptor for view in views])
+        found = list(zip(numbers, np.hstack(plain), strict=True))
+        if mirror_rows:
+            pairs = zip(numbers, np.hstack(mirrored), strict=True)
+            found += [(mirror_rows[i], values) for i, values in pairs if i in mirror_rows]
+        return found
 
-    batches = in_batches(range(len(described.rows)), BATCH_SIZE)
-    return np.vstack(map_tasks(describe, batches, n_jobs=n_jobs))
+    for row, descriptor in map_batches(describe, samples, n_jobs):
+        descriptors[row] = descriptor
+    return descriptors
 
 
 def _mirror_box(box: Box, extent: Box) -> Box:

@@ -1,6 +1,5 @@
 """Action scores from the whole image, and the same scores for images left out of training."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -17,7 +16,7 @@ from skaction.still._detectors import N_FOLDS
 METHODS = ("auto", "linear", "rbf", "svm")
 _MAX_BLOCK = 4096
 _MAX_RBF_FEATURES = 2048
-_MAX_RELEVANCE_ROWS = 800
+_MAX_RELEVANCE_ROWS = 500
 _LEAST_RELEVANCE = 0.03
 _SPREAD_FLOOR = 0.05  # Of the columns' mean spread.
 _USUAL_SHARE = 0.5  # Of the training descriptors, those that are not strange at all.
@@ -120,13 +119,14 @@ def _relevance(
     sizes: list[int],
     rows: TrainingRows,
     alpha: float,
-    priors: Sequence[float],
+    priors: np.ndarray | float,
 ) -> np.ndarray:
     """Return a factor for each column, by how well its run alone predicts left-out images.
 
     Colour may tell one set of actions apart and be noise in another.
     """
-    chosen = rows.stratified_subsample(_MAX_RELEVANCE_ROWS)
+    originals = rows.take(np.arange(rows.samples.max() + 1))  # Mirror images follow.
+    chosen = originals.stratified_subsample(_MAX_RELEVANCE_ROWS)
     rows = rows.take(chosen)
     targets = class_targets(rows)
     total = rows.weights @ np.square(targets).sum(axis=1) + 1e-30
@@ -135,8 +135,7 @@ def _relevance(
         left_out = fit_ridge(Precomputed(len(sizes) * (run @ run.T)), rows, alpha).left_out
         explained = 1 - rows.weights @ np.square(left_out - targets).sum(axis=1) / total
         shares[i] = max(explained, _LEAST_RELEVANCE)
-    if priors:
-        shares *= np.resize(priors, len(sizes))
+    shares *= priors
     return np.repeat(np.sqrt(shares / shares.mean()), sizes).astype(np.float32)
 
 
@@ -150,11 +149,25 @@ class _Descriptors:
     """The similarity of views: the product of their descriptors, or an RBF of their distance."""
 
     matrix: np.ndarray
+    sizes: list[int]  # Of the runs of columns.
+    samples: np.ndarray  # A mirror image has the number of its original.
     is_rbf: bool
 
     def gram(self, rows: np.ndarray) -> np.ndarray:
         chosen = self.matrix if len(rows) == len(self.matrix) else self.matrix[rows]
-        return _rbf(chosen, chosen) if self.is_rbf else chosen @ chosen.T
+        if self.is_rbf:
+            return _rbf(chosen, chosen)
+        # A vector that a mirror does not change takes a quarter of the work.
+        _, firsts, twins = np.unique(self.samples[rows], return_index=True, return_inverse=True)
+        shared = np.zeros((len(firsts), len(firsts)), np.float32)
+        gram = np.zeros((len(rows), len(rows)), np.float32)
+        for run in np.split(chosen, np.cumsum(self.sizes)[:-1], axis=1):
+            distinct = run[firsts]
+            if np.array_equal(distinct[twins], run):
+                shared += distinct @ distinct.T
+            else:
+                gram += run @ run.T
+        return gram + shared[np.ix_(twins, twins)]
 
     def weights(self, coefficients: np.ndarray) -> np.ndarray:
         """Return the weights (n_classes, ...) of a `WholeImageModel` with these coefficients."""
@@ -189,12 +202,12 @@ def fit_whole_image(
     rows: TrainingRows,
     folds: np.ndarray,
     alpha: float,
-    vector_weights: Sequence[float] = (),
+    vector_weights: np.ndarray | float = 1.0,
 ) -> tuple[WholeImageModel, LeftOutScores]:
     """Return a model, and the scores of each view from a model that has not seen its group.
 
     `descriptors` is overwritten; `sizes` are the lengths of its vectors, and `vector_weights`
-    are those of one look.
+    say how much each counts before it has proved itself.
     """
     if method == "auto":
         is_small = descriptors.shape[1] <= _MAX_RBF_FEATURES and len(descriptors) <= _MAX_BLOCK
@@ -206,7 +219,7 @@ def fit_whole_image(
         factors = _relevance(descriptors, sizes, rows, alpha, vector_weights)
         descriptors *= factors
         scale *= factors
-        similarity = _Descriptors(descriptors, is_rbf=method == "rbf")
+        similarity = _Descriptors(descriptors, sizes, rows.samples, is_rbf=method == "rbf")
         ridge = fit_ridge(similarity, rows, alpha, max_block=_MAX_BLOCK)
         weights, bias = similarity.weights(ridge.coefficients), ridge.intercept
         held_out = ridge.left_out

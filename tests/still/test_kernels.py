@@ -6,11 +6,13 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.testing import assert_allclose
 from scipy.linalg import sqrtm
 from scipy.ndimage import correlate
+from scipy.special import log_softmax
 from sklearn.svm import LinearSVC
 
 from skaction._learn.svm import linear_svms
-from skaction.features import _patches
-from skaction.features._pooling import as_words, matrix_roots, word_residuals
+from skaction.features import _patch_kernels as kernels
+from skaction.features._pooling import MomentPooling, as_words, matrix_roots, word_residuals
+from skaction.still._cell_network import CellNetwork
 from skaction.still._detectors import score_maps, windows
 
 
@@ -24,21 +26,21 @@ def test_patch_rows(rng):
     padded = np.pad(image, [(1, 1), (1, 1), (0, 0)], "edge").astype(float)
     rows = sliding_window_view(padded, (4, 4, 3))[::2, ::2].reshape(-1, 48)
     expected = (rows - rows.mean(1, keepdims=True)) / np.sqrt(rows.var(1, keepdims=True) + 14**2)
-    assert_allclose(_patches._patch_rows(image.reshape(19, -1)), expected, atol=1e-4)
+    assert_allclose(kernels.patch_rows(image.reshape(19, -1)), expected, atol=1e-4)
 
 
 def test_rectify_and_pool(rng):
     responses, bias = rng.standard_normal((7, 11, 5), dtype="f4"), rng.random(5, dtype="f4")
     both = np.maximum(np.dstack([responses - bias, bias - responses]) - 0.25, 0)
     expected = np.sqrt(both[:6, :10].reshape(3, 2, 5, 2, 10).sum(axis=(1, 3))).reshape(15, 10)
-    assert_allclose(_patches._rectify_and_pool(responses, bias), expected, atol=1e-4)
+    assert_allclose(kernels.rectify_and_pool(responses, bias), expected, atol=1e-4)
 
 
 def test_gradient_rows(rng):
     cells = 100 * rng.random((5, 9, 12), dtype="f4")
     rows = sliding_window_view(cells, (3, 3, 12)).reshape(-1, 108)
     expected = np.sqrt(rows / (rows.sum(axis=1, keepdims=True) + 5 * 9 * 16))
-    assert_allclose(_patches._gradient_rows(cells), expected, rtol=1e-4)
+    assert_allclose(kernels.gradient_rows(cells), expected, rtol=1e-4)
 
 
 def test_colour_rows(rng):
@@ -53,7 +55,7 @@ def test_colour_rows(rng):
         abs(x / 5 - 0.5),
     ]
     expected = np.dstack([*columns, np.ones((3, 5))]).reshape(15, 9)
-    assert_allclose(_patches._colour_rows(image.reshape(13, -1), np.ones(8)), expected, atol=1e-3)
+    assert_allclose(kernels.colour_rows(image.reshape(13, -1), np.ones(8)), expected, atol=1e-3)
 
 
 def test_dense_map(rng):
@@ -61,7 +63,27 @@ def test_dense_map(rng):
     own = gradients.reshape(5, 7, 9, 12)[:, :, 4]
     cells = np.dstack([own, np.hypot(own[..., :6], own[..., 6:]), 0.02 * local[..., :3]])
     expected = cells[:4, :6].reshape(2, 2, 3, 2, 21).sum(axis=(1, 3))
-    assert_allclose(_patches._dense_map(local, gradients, 3), expected, rtol=1e-5)
+    assert_allclose(kernels.dense_map(local, gradients, np.arange(3)), expected, rtol=1e-5)
+
+
+def test_means_and_strengths(rng):
+    local = rng.standard_normal((5, 7, 3), dtype="f4")
+    blocks = local[:4, :6].reshape(2, 2, 3, 2, 3)
+    expected = blocks.mean(axis=(1, 3)), np.sqrt(np.square(blocks).mean(axis=(1, 3)))
+    assert_allclose(kernels.means_and_strengths(local), expected, atol=1e-5)
+
+
+def test_moment_pooling_and_its_evidence(rng):
+    local = rng.standard_normal((10, 8, 6), dtype="f4")
+    pooling = MomentPooling(2, has_sides=True, n_blocks=2, n_root_steps=12)
+    expected = []
+    for region in (local[:5, 2:6], local[5:, 2:6], local[:, [0, 1, 6, 7]]):
+        for rows in np.split(region.reshape(-1, 6), 2, axis=1):
+            expected.extend(sqrtm(rows.T @ rows)[np.triu_indices(3)])
+    assert_allclose(pooling(local), expected, atol=1e-3)
+    weights, mean = rng.standard_normal((2, len(expected)))
+    total = pooling.evidence(local, weights, mean).sum()
+    assert total == pytest.approx(weights @ (expected - mean), abs=1e-2)
 
 
 def test_word_residuals(rng):
@@ -100,3 +122,18 @@ def test_linear_svms_agree_with_liblinear(rng):
         assert_allclose(
             [*weights[k], biases[k]], [*reference.coef_[0], *reference.intercept_], atol=0.02
         )
+
+
+def test_a_cell_networks_gradients_equal_finite_differences(rng):
+    weights = [rng.standard_normal(shape) for shape in ((4, 5), (6, 5), (2, 5))]
+    network = CellNetwork(*weights, log_priors=rng.standard_normal((2, 6)))
+    inputs, targets = rng.standard_normal((3, 6, 4)), rng.dirichlet(np.ones(6), size=(3, 2))
+    targets[0, 1] = 0  # Unknown.
+
+    def loss():
+        return -np.sum(targets * log_softmax(network(inputs), axis=2))
+
+    for own, gradient in zip(weights, network.gradients(inputs, targets), strict=True):
+        step, before = 1e-7 * rng.standard_normal(own.shape), loss()
+        own += step
+        assert loss() - before == pytest.approx(np.vdot(gradient, step), rel=1e-3)

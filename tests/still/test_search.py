@@ -4,10 +4,11 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.pipeline import make_pipeline
 
 from skaction import LatentPoseClassifier, Person, PoseletBank
+from skaction.features._pooling import neighbourhoods
 from skaction.inspection import latent_poses
 from skaction.still._canvas import Canvas
 from skaction.still._locator import PersonLocator
-from skaction.still._projection import learn_mirroring, neighbourhoods, project
+from skaction.still._projection import learn_mirroring, project
 
 
 @pytest.mark.parametrize("mode", ["constant", "edge"])
