@@ -16,10 +16,9 @@ from PIL import Image
 from skaction._kernel import kernel
 from skaction.io._frames import FrameConverter
 from skaction.io._image import Size
+from skaction.io._samples import PixelBox
 from skaction.io._track import Track
 from skaction.io._window import FrameSource
-
-PixelBox = tuple[int, int, int, int]
 
 _VIEW_HEIGHT = 2.0  # In lengths of the person, which is the longer side of their box.
 _LEAST_VIEW_HEIGHT = 96  # Pixels.

@@ -17,13 +17,15 @@ from skaction.io._image import Size, decode_image
 from skaction.io._limits import MAX_FRAME_PIXELS, check_pixels
 from skaction.io._orientation import UPRIGHT, display_orientation
 from skaction.io._pixels import ContentRange, as_pixels, to_uint8, white_level
-from skaction.io._samples import Box, clip_box
-from skaction.io._shrink import grey_plane, shrink_to_grey, to_full_range
+from skaction.io._planes import cut_frame, cut_grey, has_planes
+from skaction.io._samples import Box, PixelBox, clip_box
+from skaction.io._shrink import shrink_to_grey
 
 # Colour matrices, by their codes in ITU-T H.273. FFmpeg's scaler refuses all but the first set.
 _SCALER_MATRICES = {0, 1, 2, 4, 5, 6, 7, 9}
 _UNSPECIFIED, _BT2020 = 2, 9
 _BT2020_VARIANTS = {10, 14}  # Constant luminance, and ICtCp.
+_LINEAR = Image.Resampling.BILINEAR
 
 
 @lru_cache(maxsize=32)
@@ -65,6 +67,9 @@ class FrameConverter:
         A frame or box with a shorter side is an error.
     stretch : bool, default=False
         Whether frames of more than 8 bits are scaled by their content instead of their depth.
+    quick : bool, default=False
+        Whether the box is cut from a decoded frame's stored planes where that is possible. The
+        result is then within a few grey levels of FFmpeg's.
 
     Attributes
     ----------
@@ -81,14 +86,14 @@ class FrameConverter:
         colour: bool = False,
         min_side: int = 1,
         stretch: bool = False,
+        quick: bool = False,
     ) -> None:
-        self.size, self.min_side = size, min_side
+        self.size, self.min_side, self.quick = size, min_side, quick
         self.box: Any = box
         self.format = "rgb24" if colour else "gray"
         self.frame_size: Size | None = None
         self.white = 1
         self._content_range = ContentRange() if stretch else None
-        self._is_close_up = False
         self._orientation = UPRIGHT
         self._rotation: int | None = None
 
@@ -107,24 +112,24 @@ class FrameConverter:
         check_pixels(*self.out_size, MAX_FRAME_PIXELS)
         self.frame_size = width, height
 
-    def close_up(
-        self, box: tuple[int, int, int, int], size: Size, colour: bool = False
-    ) -> "FrameConverter":
-        """Return a converter for another `box` of the same video, with results of this `size`."""
+    def close_up(self, box: PixelBox, size: Size, colour: bool = False) -> "FrameConverter":
+        """Return a quick converter for another `box` of the same video, at this `size`."""
         other = copy.copy(self)
         other.box, other.out_size, other.format = box, size, "rgb24" if colour else "gray"
-        other._is_close_up = True
+        other.quick = True
         return other
 
     def __call__(self, frame: Any) -> np.ndarray:
         """Convert an array, a PIL image or a PyAV frame. The result is never a view of it."""
         if isinstance(frame, av.VideoFrame):
+            if self.frame_size is None:
+                self.fix_geometry(frame)
             self._follow_orientation(frame)
             _retag_for_scaler(frame)
+            if self.quick and self._is_stored_as_shown(frame) and has_planes(frame):
+                return self._cut_from_planes(frame)
             if is_deep_frame(frame):
                 frame = self._to_uint8(self._orientation.turn_pixels(deep_frame_pixels(frame)))
-            elif self._is_close_up and (grey := self._shrink_stored_grey(frame)) is not None:
-                return grey
         elif isinstance(frame, Image.Image):
             frame = self._to_uint8(decode_image(frame))
         else:
@@ -139,15 +144,19 @@ class FrameConverter:
             frame = frame[y0:y1, x0:x1]
         return np.array(self._scale(frame, self.out_size), order="C")
 
-    def _shrink_stored_grey(self, frame: av.VideoFrame) -> np.ndarray | None:
-        """Cut the box out of a frame's grey plane, which spares converting the rest of it."""
-        if self.format != "gray" or (plane := grey_plane(frame)) is None:
-            return None
-        plane = self._orientation.turn_pixels(plane)
-        if _size_of(plane) != self.frame_size:
-            return None
-        x0, y0, x1, y1 = self.box
-        return to_full_range(shrink_to_grey(plane[y0:y1, x0:x1], *self.out_size), frame)
+    def _is_stored_as_shown(self, frame: av.VideoFrame) -> bool:
+        """Tell whether a frame has square pixels, and the size that the video began with."""
+        return self._orientation.turn_size((frame.width, frame.height)) == self.frame_size
+
+    def _cut_from_planes(self, frame: av.VideoFrame) -> np.ndarray:
+        assert self.frame_size is not None
+        box = self._orientation.stored_box(self.box, self.frame_size)
+        size = self._orientation.turn_size(self.out_size)
+        if self.format == "gray":
+            pixels = self._orientation.turn_pixels(cut_grey(frame, box, size))
+        else:
+            pixels = self._scale(cut_frame(frame, box, size), self.out_size)
+        return np.ascontiguousarray(pixels)
 
     def _follow_orientation(self, frame: av.VideoFrame) -> None:
         """Read the display matrix when its angle changes, since reading it is slow.
@@ -176,6 +185,10 @@ class FrameConverter:
                 return frame
             if layout == "rgb24" and self.format == "gray" and size[1] < len(frame):
                 return shrink_to_grey(frame, *size)
+            if self.quick and self.format == "rgb24":
+                # Crops come in ever new sizes, for each of which FFmpeg would set up a scaler.
+                small = Image.fromarray(frame).resize(size, _LINEAR, reducing_gap=2)
+                return np.asarray(small.convert("RGB"))
             frame = av.VideoFrame.from_numpy_buffer(np.ascontiguousarray(frame), layout)
             orientation = UPRIGHT
         width, height = orientation.turn_size(size)

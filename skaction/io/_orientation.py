@@ -7,6 +7,8 @@ import av
 import numpy as np
 from PIL import ExifTags, Image
 
+from skaction.io._samples import PixelBox
+
 
 @dataclass(frozen=True)
 class Orientation:
@@ -20,6 +22,16 @@ class Orientation:
         """Return the upright (width, height) of a stored one, or the other way round."""
         width, height = size
         return (height, width) if self.swaps_axes else (width, height)
+
+    def stored_box(self, box: PixelBox, upright_size: tuple[int, int]) -> PixelBox:
+        """Return where a box of the upright picture lies among the stored pixels."""
+        x0, y0, x1, y1 = box
+        width, height = upright_size
+        if self.mirrors_x:
+            x0, x1 = width - x1, width - x0
+        if self.mirrors_y:
+            y0, y1 = height - y1, height - y0
+        return (y0, x0, y1, x1) if self.swaps_axes else (x0, y0, x1, y1)
 
     def turn_pixels(self, pixels: np.ndarray) -> np.ndarray:
         if self.swaps_axes:

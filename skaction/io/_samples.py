@@ -10,6 +10,8 @@ from typing import Any
 from skaction.io._track import Track
 
 Box = tuple[float, float, float, float]
+#: The same in whole pixels.
+PixelBox = tuple[int, int, int, int]
 
 # Seconds by which a clip outlasts its track, so that it has the frame of the last box.
 _LAST_FRAME = 0.005

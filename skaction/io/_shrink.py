@@ -1,8 +1,7 @@
-"""Shrink pixels to grey in one pass. FFmpeg first converts the whole frame, which is slower."""
+"""Shrink RGB pixels to grey in one pass. FFmpeg first converts the whole frame, which is slower."""
 
 from functools import lru_cache
 
-import av
 import numpy as np
 from numba import uintp
 
@@ -24,11 +23,11 @@ def _coverage(n_in: int, n_out: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 @kernel
-def _shrink(rows: np.ndarray, n_channels: int, down: tuple, across: tuple, out: np.ndarray) -> None:
-    """Average `rows` of grey or of interleaved RGB over each pixel of `out`."""
+def _shrink(rows: np.ndarray, down: tuple, across: tuple, out: np.ndarray) -> None:
+    """Average `rows` of interleaved RGB over each pixel of `out`."""
     (height, width), (red, green, blue) = out.shape, LUMA
     line, sums = np.empty(rows.shape[1], np.float32), np.empty(_N_ROWS, np.float32)
-    block = np.zeros((len(line) // n_channels, _N_ROWS), np.float32)
+    block = np.zeros((len(line) // 3, _N_ROWS), np.float32)
     for top in range(0, height, _N_ROWS):
         n_rows = min(_N_ROWS, height - top)
         for r in range(n_rows):
@@ -37,9 +36,6 @@ def _shrink(rows: np.ndarray, n_channels: int, down: tuple, across: tuple, out: 
                 row = rows[down[0][top + r] + uintp(tap)]
                 for i in range(len(line)):
                     line[i] += share * np.float32(row[i])
-            if n_channels == 1:
-                block[:, r] = line
-                continue
             for x in range(len(block)):
                 block[x, r] = red * line[3 * x] + green * line[3 * x + 1] + blue * line[3 * x + 2]
         for x in range(width):
@@ -53,40 +49,9 @@ def _shrink(rows: np.ndarray, n_channels: int, down: tuple, across: tuple, out: 
 
 
 def shrink_to_grey(pixels: np.ndarray, width: int, height: int) -> np.ndarray:
-    """Return the mean grey level of `uint8` grey or RGB under each pixel of a smaller picture."""
+    """Return the mean grey level of `uint8` RGB under each pixel of a smaller picture."""
     rows = np.ascontiguousarray(pixels).reshape(len(pixels), -1)
     rows.flags.writeable = False  # One compiled version serves read-only arrays too.
     out = np.empty((height, width), np.uint8)
-    _shrink(
-        rows,
-        rows.shape[1] // pixels.shape[1],
-        _coverage(len(pixels), height),
-        _coverage(pixels.shape[1], width),
-        out,
-    )
+    _shrink(rows, _coverage(len(pixels), height), _coverage(pixels.shape[1], width), out)
     return out
-
-
-# Formats whose first plane is the grey levels, a byte each. Those of the first kind may keep
-# them between 16 and 235.
-_VIDEO_RANGE_FORMATS = ("yuv420p", "yuv422p", "yuv444p", "yuv411p", "nv12", "nv21")
-_FULL_RANGE_FORMATS = ("yuvj420p", "yuvj422p", "yuvj444p", "gray")
-_FULL_RANGE = 2  # FFmpeg's code.
-_FROM_VIDEO_RANGE = np.rint((np.arange(256) - 16) * 255 / 219).clip(0, 255).astype(np.uint8)
-
-
-def grey_plane(frame: av.VideoFrame) -> np.ndarray | None:
-    """Return a view of a decoded frame's stored grey levels, if its format has such a plane."""
-    if frame.format.name not in _VIDEO_RANGE_FORMATS + _FULL_RANGE_FORMATS:
-        return None
-    plane = frame.planes[0]
-    if plane.line_size < frame.width:  # Stored from the bottom up.
-        return None
-    return np.ndarray((frame.height, frame.width), np.uint8, plane, strides=(plane.line_size, 1))  # type: ignore[arg-type]
-
-
-def to_full_range(grey: np.ndarray, frame: av.VideoFrame) -> np.ndarray:
-    """Stretch grey levels that come from this frame's `grey_plane` to 0..255."""
-    if frame.color_range == _FULL_RANGE or frame.format.name in _FULL_RANGE_FORMATS:
-        return grey
-    return _FROM_VIDEO_RANGE.take(grey)

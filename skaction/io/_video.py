@@ -45,6 +45,8 @@ class FrameReader:
         The rate of frames that have no times, if `fps` is `None`.
     stretch : bool, default=False
         Whether footage of more than 8 bits is scaled by its content instead of its depth.
+    quick : bool, default=False
+        As for `FrameConverter`.
 
     Attributes
     ----------
@@ -73,9 +75,10 @@ class FrameReader:
         threads: int = 1,
         default_fps: float | None = None,
         stretch: bool = False,
+        quick: bool = False,
     ) -> None:
         self.clip = clip if isinstance(clip, Clip) else Clip(clip)
-        self.size, self.fps, self.colour = size, fps, colour
+        self.size, self.fps, self.colour, self.quick = size, fps, colour, quick
         self.min_side, self.threads, self.stretch = min_side, threads, stretch
         self.default_fps = fps or default_fps
 
@@ -123,7 +126,7 @@ class FrameReader:
 
     def _make_converter(self, source: FrameSource, window: Window) -> FrameConverter:
         convert = FrameConverter(
-            self.size, self.clip.fixed_box, self.colour, self.min_side, self.stretch
+            self.size, self.clip.fixed_box, self.colour, self.min_side, self.stretch, self.quick
         )
         convert.fix_geometry(source.first, source.pixel_aspect)
         if not self.stretch and deep_pixels(source.first) is not None:

@@ -7,6 +7,7 @@ from scipy.ndimage import gaussian_filter1d
 
 from skaction.io import Track
 from skaction.io._image import Size
+from skaction.io._samples import PixelBox
 from skaction.people._boxes import around, centres, sizes
 from skaction.people._detector import Detector, check_detector, detect
 from skaction.people._foreground import Foreground
@@ -130,7 +131,7 @@ class Tracker:
         """Drop the boxes before a time, so that a stream's memory does not grow."""
         self._linker.forget(before)
 
-    def tracks(self, frame_size: Size, source_box: tuple[int, int, int, int]) -> list[Track]:
+    def tracks(self, frame_size: Size, source_box: PixelBox) -> list[Track]:
         """Return the tracks so far, numbered in order of arrival and from left to right.
 
         Their boxes are in the pixels of a source, of which the frames cover `source_box`.

@@ -1,9 +1,13 @@
+import itertools
+
 import av
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
 
 from skaction.io import FrameConverter
+from skaction.io._orientation import Orientation
+from skaction.io._planes import cut_grey
 from skaction.io._shrink import shrink_to_grey
 
 
@@ -17,12 +21,44 @@ def test_each_pixel_is_the_mean_grey_under_it(size):
     assert (shrink_to_grey(np.full_like(pixels, 255), *size) == 255).all()
 
 
-def test_a_close_up_from_the_grey_plane_equals_ffmpegs_crop():
-    rgb = np.random.default_rng(0).integers(256, size=(30, 40, 1), dtype=np.uint8).repeat(3, axis=2)
-    frame = av.VideoFrame.from_ndarray(rgb.repeat(4, axis=0).repeat(4, axis=1)).reformat(
-        format="yuv420p"
+def naive_resize(n_in, n_out):
+    """Return the share of each pixel in each result pixel, which covers at least one."""
+    reach = max(n_in / n_out, 1)
+    starts = np.clip((np.arange(n_out) + 0.5) * n_in / n_out - reach / 2, 0, n_in - reach)
+    return np.diff(np.clip(np.arange(n_in + 1) - starts[:, None], 0, reach)) / reach
+
+
+@pytest.mark.parametrize("size", [(7, 5), (23, 36), (1, 1), (30, 18), (50, 61)])
+@pytest.mark.parametrize("box", [(0, 0, 30, 40), (3, 5, 28, 22), (29, 39, 30, 40)])
+def test_a_box_of_the_grey_plane_is_averaged_or_interpolated(size, box):
+    planes = np.random.default_rng(0).integers(256, size=(3, 40, 30), dtype=np.uint8)
+    x0, y0, x1, y1 = box
+    down, across = naive_resize(y1 - y0, size[1]), naive_resize(x1 - x0, size[0])
+    expected = down @ planes[0, y0:y1, x0:x1] @ across.T
+    full = av.VideoFrame.from_ndarray(planes, "yuvj444p")
+    assert_allclose(cut_grey(full, box, size), expected, atol=3.5)
+    limited = av.VideoFrame.from_ndarray(planes, "yuv444p")
+    assert_allclose(
+        cut_grey(limited, box, size), ((expected - 16) * 255 / 219).clip(0, 255), atol=4
     )
-    whole, box = FrameConverter(), (20, 8, 100, 72)
-    whole.fix_geometry(frame)
-    expected = FrameConverter(lambda *_: (20, 16), box)(frame).astype(int)
-    assert np.abs(whole.close_up(box, (20, 16))(frame) - expected).max() <= 2
+
+
+@pytest.mark.parametrize("colour", [False, True])
+@pytest.mark.parametrize("layout", ["yuv420p", "yuvj422p", "yuv411p", "rgb24", "yuv420p10le"])
+def test_a_quick_cut_is_near_ffmpegs(colour, layout):
+    y, x = np.indices((120, 162))
+    rgb = np.dstack([2 * y, 255 - x, x + y // 2]).astype(np.uint8)
+    frame = av.VideoFrame.from_ndarray(rgb).reformat(format=layout)
+    quick, exact = (
+        FrameConverter(lambda *_: (20, 16), (21, 9, 162, 73), colour, quick=quick)(frame)
+        for quick in (True, False)
+    )
+    assert_allclose(quick, exact.astype(int), atol=5)
+
+
+@pytest.mark.parametrize("turns", list(itertools.product([False, True], repeat=3)))
+def test_an_upright_box_is_found_among_the_stored_pixels(turns):
+    orientation, stored = Orientation(*turns), np.arange(70).reshape(7, 10)
+    upright = orientation.turn_pixels(stored)
+    x0, y0, x1, y1 = orientation.stored_box((1, 2, 4, 7), upright.shape[::-1])
+    assert_array_equal(orientation.turn_pixels(stored[y0:y1, x0:x1]), upright[2:7, 1:4])
