@@ -50,6 +50,7 @@ def chomat1999(
         cell_size=1,
         step=1,
         max_points=40_000,
+        compact=False,
         n_jobs=n_jobs,
     )
     classifier = HistogramBayesClassifier(

@@ -110,7 +110,8 @@ class BackboneFeatures(Features):
         A model on the Hugging Face hub, or a folder, with weights as safetensors.
     size : tuple of 2 ints, default=(168, 252)
         (width, height) to which each person is stretched; best a multiple of the
-        network's patch. Time grows a little faster than the area.
+        network's patch. Time grows a little faster than the area. Video uses a square of the
+        shorter side.
     precision : {"auto", "float32"}, default="auto"
         "auto" computes in bfloat16 on a processor that has it, which is about three times as
         fast and changes the features by a few parts in a hundred.
@@ -135,7 +136,7 @@ class BackboneFeatures(Features):
     PoseletBank(features=BackboneFeatures())
     """
 
-    expensive = True
+    expensive = takes_any_shape = True
     vector_weights = (1.0, 0.2)
 
     def __init__(

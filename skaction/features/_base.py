@@ -59,6 +59,8 @@ class Features(Storable):
         (width, height) of the picture to receive.
     expensive : bool
         Whether ``mirror="auto"`` should refrain from describing each picture twice.
+    takes_any_shape : bool
+        Whether video may send its square crops unstretched, with the shorter side of `size`.
     n_template_channels : int
         A map with more channels is projected on this many before poselets see it.
     vector_weights : tuple of float
@@ -71,6 +73,7 @@ class Features(Storable):
 
     size: tuple[int, int] = DEFAULT_SIZE
     expensive: bool = False
+    takes_any_shape: bool = False
     n_template_channels: int = 48
     vector_weights: tuple[float, ...] = ()
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from skaction.features._base import FeaturesLike, as_features
 from skaction.io import Clip
-from skaction.io._samples import source_path
+from skaction.io._samples import PixelBox, source_path
 from skaction.motion._appearance import ClipLooks, describe_steps
 from skaction.motion._context import make_layout
 from skaction.motion._engine import Engine, Step
@@ -98,7 +98,7 @@ class FieldBuilder:
             self._looks.add(step)
             self._engine.max_rank = self._sample.max_rank
 
-    def field(self, start: float, box: tuple[int, int, int, int]) -> MotionField:
+    def field(self, start: float, box: PixelBox) -> MotionField:
         """Return the field, given the time of the first frame and the pixels that it covers."""
         settings, points = self._analysis.settings, self._sample.points()
         stop = start + self._engine.n_frames / settings.fps

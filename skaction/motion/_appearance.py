@@ -1,10 +1,11 @@
 """What the action looks like: features of a few frames a second, cropped around the motion."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
-from PIL import Image
 
+from skaction._kernel import kernel
 from skaction.features import Features
 from skaction.features._base import make_view
 from skaction.motion import _points
@@ -12,10 +13,11 @@ from skaction.motion._engine import Step
 from skaction.motion._field import Appearance
 
 _PERIOD = 0.36  # Seconds from one look to the next.
-_MOST_LOOKS = 6  # At a clip, however long.
+_MOST_LOOKS = 4  # At a clip, however long.
 _CROP_PER_SPREAD = 5.0
 _SMALLEST_CROP = 0.4  # Share of the view's shorter side.
 _BLANK = 2.0  # A picture whose grey levels spread less than this shows nothing.
+_LEAST_WEIGHT = np.float32(1e-6)  # Where nothing moves, all places count alike.
 
 
 def is_due(step: Step, period: float) -> bool:
@@ -23,51 +25,72 @@ def is_due(step: Step, period: float) -> bool:
     return step.number % max(round(_PERIOD / period), 1) == 0
 
 
-def _crop_around_motion(weights: np.ndarray) -> np.ndarray:
-    """Return a square (left, top, right, bottom) in cells, as far as the view has room for it."""
-    sides = np.array(weights.shape[::-1], float)
-    if not weights.any():
-        return np.append([0, 0], sides)
-    y, x, vertical, overall = _points.moments(weights)
-    spread = max(vertical, np.sqrt(2 * overall**2 - vertical**2))
-    size = np.minimum(max(_CROP_PER_SPREAD * spread, _SMALLEST_CROP * sides.min()), sides)
-    corner = np.clip(np.add([x, y], 0.5) - size / 2, 0, sides - size)
-    return np.append(corner, np.minimum(corner + size, sides))
+def _span_around(centre: float, size: float, n_cells: int) -> slice:
+    """Return a run of cells of about this size and centre, moved to lie within the view."""
+    length = min(max(round(size), 1), n_cells)
+    start = min(max(round(centre + 0.5 - length / 2), 0), n_cells - length)
+    return slice(start, start + length)
 
 
-def _crop(step: Step, size: tuple[int, int]) -> tuple[np.ndarray, Image.Image]:
-    """Return the RGB picture around a step's motion, and the motion in it."""
-    cells = _crop_around_motion(step.weights)
-    corner, extent = np.array(step.box[:2]), np.subtract(step.box[2:], step.box[:2])
-    whole_corner, whole_extent = (
-        step.lens.box[:2],
-        np.subtract(step.lens.box[2:], step.lens.box[:2]),
+def _crop(step: Step, size: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
+    """Return the RGB picture of a square around a step's motion, and the motion in it."""
+    if not step.activity:
+        return step.picture(size, step.box), step.weights
+    n_rows, n_columns = step.weights.shape
+    y, x, vertical, overall = _points.moments(step.weights)
+    spread = max(vertical, math.sqrt(2 * overall**2 - vertical**2))
+    side = max(_CROP_PER_SPREAD * spread, _SMALLEST_CROP * min(n_rows, n_columns))
+    rows, columns = _span_around(y, side, n_rows), _span_around(x, side, n_columns)
+    x0, y0, x1, y1 = step.box
+    box = (
+        x0 + (x1 - x0) * columns.start // n_columns,
+        y0 + (y1 - y0) * rows.start // n_rows,
+        x0 + math.ceil((x1 - x0) * columns.stop / n_columns),
+        y0 + math.ceil((y1 - y0) * rows.stop / n_rows),
     )
-    # The picture is halved as often as the smallest crop allows, so that few sizes are needed.
-    n_halvings = max(int(np.log2(_SMALLEST_CROP * extent.min() / max(size))), 0)
-    width, height = (whole_extent >> n_halvings).tolist()
-    in_source = corner + cells.reshape(2, 2) / step.weights.shape[::-1] * extent
-    in_picture = ((in_source - whole_corner) / whole_extent).clip(0, 1) * [width, height]
-    picture = Image.fromarray(step.picture((width, height)))
-    picture = picture.resize(size, Image.Resampling.BILINEAR, tuple(in_picture.ravel()))
-    return np.array(picture), Image.fromarray(step.weights).crop(tuple(np.rint(cells).tolist()))
+    return step.picture(size, box), step.weights[rows, columns]
+
+
+@kernel
+def _pool_where_moving(dense: np.ndarray, motion: np.ndarray) -> np.ndarray:
+    """Return the root mean squares of a map's positive and of its negative values.
+
+    Each place counts by the `motion` at its centre. Unlike a mean, these keep what only a few
+    places show.
+    """
+    n_rows, n_columns, n_channels = dense.shape
+    squares, total = np.zeros((2, n_channels), np.float32), 0.0
+    for y in range(n_rows):
+        for x in range(n_columns):
+            row, column = (y + 0.5) / n_rows, (x + 0.5) / n_columns
+            weight = (
+                motion[int(row * motion.shape[0]), int(column * motion.shape[1])] + _LEAST_WEIGHT
+            )
+            total += weight
+            for c in range(n_channels):
+                value = dense[y, x, c]
+                squares[0, c] += weight * max(value, np.float32(0)) ** 2
+                squares[1, c] += weight * min(value, np.float32(0)) ** 2
+    return np.sqrt(squares.ravel() / np.float32(total))
 
 
 def describe_steps(features: Features, steps: Sequence[Step]) -> Appearance | None:
     """Return the mean appearance of some steps, or `None` if they are all blank.
 
-    It is the features' own vectors, followed by their map averaged where things move.
+    It is the features' own vectors, followed by their map pooled where things move.
     """
-    crops = [_crop(step, (int(features.size[0]), int(features.size[1]))) for step in steps]
-    crops = [crop for crop in crops if crop[0][::2, ::2, 1].std() >= _BLANK]
+    width, height = map(int, features.size)
+    if features.takes_any_shape:
+        width = height = min(width, height)
+    crops = [_crop(step, (width, height)) for step in steps]
+    crops = [crop for crop in crops if crop[0][::4, ::4, 1].std() >= _BLANK]
     if not crops:
         return None
     vectors, shapes = [], set()
     descriptions = features.describe_batch([picture for picture, _ in crops])
     for description, (_, motion) in zip(descriptions, crops, strict=True):
         view = make_view(description)
-        weights = np.asarray(motion.resize(view.dense.shape[1::-1], Image.Resampling.BOX)) + 1e-6
-        moving = (weights / weights.sum()).ravel() @ view.dense.reshape(weights.size, -1)
+        moving = _pool_where_moving(view.dense, motion.copy())
         vectors.append(np.append(view.descriptor, moving))
         shapes.add((*view.sizes, len(moving)))
     if len(shapes) > 1:

@@ -114,23 +114,34 @@ class Forest:
         """The cell that each cell backs off to: none."""
         return np.full(self.n_cells, -1)
 
-    def _project(self, points: np.ndarray, group: int) -> np.ndarray:
-        start, stop = self.groups[group : group + 2]
-        projection, position = self.projections[group], points[:, self.groups[-1] :]
-        rows = np.empty((len(points), projection.shape[1] + position.shape[1]), np.float32)
-        np.matmul(points[:, start:stop], projection, out=rows[:, : projection.shape[1]])
-        np.multiply(position, _POSITION_WEIGHT, out=rows[:, projection.shape[1] :])
+    def _project(
+        self, points: np.ndarray, group: int, units: np.ndarray | None = None
+    ) -> np.ndarray:
+        own, position = slice(*self.groups[group : group + 2]), slice(self.groups[-1], None)
+        projection, weight = self.projections[group], np.float32(_POSITION_WEIGHT)
+        if units is not None:
+            projection, weight = units[own, None] * projection, units[position] * weight
+        n_axes = projection.shape[1]
+        rows = np.empty((len(points), n_axes + points.shape[1] - position.start), np.float32)
+        np.matmul(points[:, own].astype(np.float32, copy=False), projection, out=rows[:, :n_axes])
+        np.multiply(
+            points[:, position].T, np.reshape(weight, (-1, 1)), out=rows[:, n_axes:].T, order="C"
+        )
         return rows
 
     def grow(self, bags: Iterable[np.ndarray]) -> "Forest":
         """Return the cells as they are: they already cover every point."""
         return self
 
-    def apply(self, points: np.ndarray) -> np.ndarray:
-        """Return each point's cell in each tree, of shape (n_groups * n_trees, n_points)."""
+    def apply(self, points: np.ndarray, units: np.ndarray | None = None) -> np.ndarray:
+        """Return each point's cell in each tree, of shape (n_groups * n_trees, n_points).
+
+        With `units`, the points are the multiples of those that a compact field stores.
+        """
         out = np.empty((*self.axes.shape[:2], len(points)), np.int32)
         for group, (axes, thresholds) in enumerate(zip(self.axes, self.thresholds, strict=True)):
-            _descend(self._project(points, group), axes, thresholds, group * axes.size, out[group])
+            rows = self._project(points, group, units)
+            _descend(rows, axes, thresholds, group * axes.size, out[group])
         return out.reshape(out.shape[0] * out.shape[1], len(points))
 
     def state(self) -> State:
@@ -205,8 +216,10 @@ class Grid:
             n_nodes = _walk(self._bins(bag), children, n_nodes, np.empty(len(bag), np.int32))
         return Grid(self.low, self.width, children[:n_nodes].copy())
 
-    def apply(self, points: np.ndarray) -> np.ndarray:
+    def apply(self, points: np.ndarray, units: np.ndarray | None = None) -> np.ndarray:
         """Return the smallest stored cell that holds each point, of shape (1, n_points)."""
+        if units is not None:
+            points = points * units
         out = np.empty((1, len(points)), np.int32)
         children = np.require(self.children, requirements="W")  # joblib may map it read-only.
         _walk(self._bins(points), children, len(children), out[0])

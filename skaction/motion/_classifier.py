@@ -66,7 +66,7 @@ class HistogramBayesClassifier(ClassifierMixin, Storable):
     cells : {"trees", "grid"}, default="trees"
         The leaves of randomised trees, or the paper's regular grid, stored sparsely. The grid
         suits a dozen columns, not hundreds.
-    n_trees : int, default=12
+    n_trees : int, default=10
         Trees for each group of a field's columns.
     depth : int, default=9
         Depth of a tree.
@@ -74,7 +74,7 @@ class HistogramBayesClassifier(ClassifierMixin, Storable):
         Bins of the grid along each column.
     pooling : {"ridge", "mean"}, default="ridge"
         How points add up to a clip. Only "ridge" gives calibrated probabilities.
-    alpha : float, default=0.03
+    alpha : float, default=0.1
         For "ridge", the penalty as a share of the histograms' variance. For "mean", the weight
         of a cell's parent in its estimate, in points.
     priors : array-like of shape (n_classes,), default=None
@@ -151,11 +151,11 @@ class HistogramBayesClassifier(ClassifierMixin, Storable):
         self,
         *,
         cells: str = "trees",
-        n_trees: int = 12,
+        n_trees: int = 10,
         depth: int = 9,
         bins: int = 4,
         pooling: str = "ridge",
-        alpha: float = 0.03,
+        alpha: float = 0.1,
         priors: ArrayLike | None = None,
         mirror: Mirror = "auto",
         reject: float = 0.0,

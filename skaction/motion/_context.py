@@ -29,14 +29,27 @@ def probe_groups(n_levels: int, context: tuple[str, ...]) -> list[list[Probe]]:
         for level, reach in zip(levels, itertools.count(2, 2)):
             groups.append([(0, level, reach * dy, reach * dx) for dy, dx in _SQUARE])
     if "time" in context:
-        groups.append([(age, level, 0, 0) for age in range(4) for level in levels])
+        ages, maps = [0, 1, 2, 3], levels
+        if "outline" in context:
+            ages, maps = [0, 1, 3], range(n_levels + 1)
+        groups.append([(age, level, 0, 0) for age in ages for level in maps])
     if "space" in context and "time" in context:
         level = min(1, n_levels - 1)
         groups.append([(age, level, 3 * dy, 3 * dx) for age in (0, 2) for dy, dx in _CROSS])
     groups = groups or [[(0, level, 0, 0) for level in levels]]
     if "shape" in context:
         groups.append([(0, n_levels, 4 * dy, 4 * dx) for dy, dx in _SQUARE])
+    if "outline" in context:
+        for reach in (1, 3):
+            groups.append([(0, n_levels, reach * dy, reach * dx) for dy, dx in _SQUARE])
+        groups.append([(0, level, 2 * dy, 2 * dx) for level in (0, n_levels) for dy, dx in _CROSS])
     return groups
+
+
+def count_motion_groups(settings: Settings) -> int:
+    """Return how many groups come before those of "shape" or "outline"."""
+    of_motion = tuple(name for name in settings.context if name not in ("shape", "outline"))
+    return len(probe_groups(settings.n_levels, of_motion))
 
 
 def position_names(settings: Settings) -> list[str]:
@@ -48,11 +61,13 @@ def position_names(settings: Settings) -> list[str]:
 
 
 def static_levels(settings: Settings) -> list[int]:
-    """Return the levels whose static energies are a point's "shape": four for each level."""
-    if "shape" not in settings.context:
-        return []
-    first = settings.n_levels - settings.n_channels // 4
-    return [max(level, 0) for level in range(first, settings.n_levels)]
+    """Return the levels whose static energies describe a point: four for each level."""
+    n_wanted, coarsest = settings.n_channels // 4, settings.n_levels - 1
+    if "outline" in settings.context:
+        return [min(level, coarsest) for level in range(n_wanted)]
+    if "shape" in settings.context:
+        return [max(coarsest - finer, 0) for finer in reversed(range(n_wanted))]
+    return []
 
 
 @lru_cache(maxsize=16)

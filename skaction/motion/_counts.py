@@ -11,7 +11,7 @@ from skaction._kernel import kernel
 from skaction._parallel import Result, in_batches, map_tasks
 from skaction.motion._bags import Bag, points_of, size_of
 from skaction.motion._cells import Cells
-from skaction.motion._field import FieldLayout
+from skaction.motion._field import FieldLayout, MotionField
 
 _POWER = np.float32(0.4)  # Of a count, so that what fills the picture does not drown the rest.
 _BATCH_POINTS = 2048
@@ -45,13 +45,17 @@ def tally(cells: np.ndarray, n_cells: int, sizes: Sequence[int] | None = None) -
 
 def count(cells: Cells, bags: Sequence[Bag], mirror: FieldLayout | None = None) -> csr_matrix:
     """Return how many of each bag's points, or of their `mirror` images, lie in each cell."""
-    if len(bags) == 1:
-        points = points_of(bags[0])
-    else:
-        points = np.vstack([points_of(bag) for bag in bags])
+    units, stored = None, []
+    for bag in bags:
+        if isinstance(bag, MotionField):
+            units = bag.layout.units
+            stored.append(bag.stored_measures)
+        else:
+            stored.append(bag)
+    points = np.vstack(stored)
     if mirror is not None:
         points = mirror.mirror(points)
-    return tally(cells.apply(points), cells.n_cells, [size_of(bag) for bag in bags])
+    return tally(cells.apply(points, units), cells.n_cells, [size_of(bag) for bag in bags])
 
 
 def map_bags(

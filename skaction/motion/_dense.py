@@ -79,7 +79,7 @@ def _fill(grey: np.ndarray, measure: int, out: np.ndarray, frames: np.ndarray) -
     pyramid, strip = Pyramid(height, width, n_levels), max(_STRIP_PIXELS // width, 4)
     # For each level, its triads and then each doubling of their width.
     stages = [
-        [pyramid.new_output(level, measure, None if level else strip)]
+        [pyramid.levels[level].new_output(measure, None if level else strip)]
         + [np.empty((4, rows, columns << k), np.float32) for k in range(1, level + 1)]
         for level, (rows, columns) in enumerate(pyramid.shapes)
     ]
@@ -88,11 +88,11 @@ def _fill(grey: np.ndarray, measure: int, out: np.ndarray, frames: np.ndarray) -
     for t in frames:
         pyramid.load(grey, np.arange(t - RADIUS, t + RADIUS + 1).clip(0, n_frames - 1))
         for level in range(1, n_levels):
-            pyramid.filter(level, measure, stages[level][0])
+            pyramid.levels[level].filter(measure, stages[level][0])
             for narrow, wide in pairwise(stages[level]):
                 _widen(narrow, wide.shape[2] // 2, wide)
         for top in range(0, height, strip):
-            pyramid.filter(0, measure, widest[0], top, min(top + strip, height))
+            pyramid.levels[0].filter(measure, widest[0], top, min(top + strip, height))
             _interleave(widest, top, words[t, top : top + strip])
 
 

@@ -2,32 +2,24 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator
-from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
 
 from skaction.io import FrameConverter, FrameReader
 from skaction.io._resample import Instant
+from skaction.io._samples import PixelBox
 from skaction.motion import _points
 from skaction.motion._between import Interpolator
 from skaction.motion._describer import PointDescriber, draw_cells
 from skaction.motion._filters import N_TAPS, RADIUS
 from skaction.motion._meter import Motion, MotionMeter
 from skaction.motion._settings import Settings
-from skaction.motion._viewfinder import Action, PixelBox, Viewfinder
+from skaction.motion._viewfinder import Action, Viewfinder
 
 MIN_FRAMES = 3
 _LONGEST_FADE = 2.2  # Working frames. Across a longer gap, what has changed is moved instead.
 _PATIENCE = 2.0  # Seconds for which a close-up waits for motion, and a false lead is not repeated.
-
-
-class _ColourLens:
-    """Converts the whole picture to RGB, and keeps the converters that it needed last."""
-
-    def __init__(self, whole: FrameConverter) -> None:
-        self.box: PixelBox = whole.box
-        self.converter = lru_cache(maxsize=4)(partial(whole.close_up, whole.box, colour=True))
 
 
 class Step(NamedTuple):
@@ -42,11 +34,12 @@ class Step(NamedTuple):
     measures: np.ndarray  # As a field stores them: `FieldLayout.unpack` gives the numbers.
     ranks: np.ndarray  # Points below any rank are a fair sample of the clip.
     instant: Instant
-    lens: _ColourLens
+    whole: FrameConverter  # Of the whole picture.
 
-    def picture(self, size: tuple[int, int]) -> np.ndarray:
-        """Return the whole picture as RGB of this (width, height)."""
-        return self.instant.nearest.pixels(self.lens.converter(size))
+    def picture(self, size: tuple[int, int], box: PixelBox | None = None) -> np.ndarray:
+        """Return a box of the picture, or all of it, as RGB of this (width, height)."""
+        converter = self.whole.close_up(box or self.whole.box, size, colour=True)
+        return self.instant.nearest.pixels(converter)
 
     @property
     def places(self) -> np.ndarray:
@@ -105,7 +98,6 @@ class Engine:
         """
         if self.n_frames == 0:
             self._whole = _View(self.settings, converter)
-            self._lens = _ColourLens(converter)
             self._viewfinder = Viewfinder(self.settings, converter.box)
         self._recent.append(instant)
         self._whole.push(self.n_frames, instant)
@@ -141,7 +133,12 @@ class Engine:
             view, motion = self._choose_view(motion, numbers, anchor)
         view.describer.push(motion)
 
-        weights = motion.weights if self.settings.moving_only else np.ones_like(motion.weights)
+        if not self.settings.moving_only:
+            weights = np.ones_like(motion.weights)
+        elif "outline" in self.settings.context:
+            weights = _points.sum_neighbours(motion.weights)  # An outline lies beside its motion.
+        else:
+            weights = motion.weights
         if self.every_cell:
             cells = np.flatnonzero(weights)
             ranks = np.zeros(len(cells))
@@ -158,7 +155,7 @@ class Engine:
             measures=view.describer.describe(cells, motion.weights),
             ranks=ranks,
             instant=self._recent[numbers[anchor] - self.n_frames],
-            lens=self._lens,
+            whole=self._whole.converter,
         )
 
     def _choose_view(self, whole: Motion, numbers: np.ndarray, anchor: int) -> tuple[_View, Motion]:

@@ -5,6 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from skaction.io._samples import PixelBox
 from skaction.motion._packed import SpilledArray, Spool
 from skaction.motion._settings import Settings
 
@@ -45,7 +46,7 @@ class FieldLayout:
 
     def mirror(self, measures: np.ndarray) -> np.ndarray:
         """Return the measures that the same points have in the mirrored clip."""
-        return measures.take(self.mirror_columns, axis=1) * self.mirror_signs
+        return measures.take(self.mirror_columns, axis=1) * self.mirror_signs.astype(measures.dtype)
 
     def unpack(self, measures: np.ndarray) -> np.ndarray:
         """Return measures as `float32`, whether they are that or compact."""
@@ -92,7 +93,7 @@ class MotionField:
         self,
         measures: np.ndarray,
         points: np.ndarray,
-        box: tuple[int, int, int, int],
+        box: PixelBox,
         activity: float,
         layout: FieldLayout,
         origin: Origin | None = None,
@@ -118,6 +119,14 @@ class MotionField:
     def measures(self) -> np.ndarray:
         """The motion at and around each point, of shape (n_points, n_features)."""
         return self.layout.unpack(np.asarray(self._measures))
+
+    @property
+    def stored_measures(self) -> np.ndarray:
+        """The `measures` as multiples of the layout's `units`, if it has any."""
+        measures = np.asarray(self._measures)
+        if self.layout.units is None or measures.dtype == np.int8:
+            return measures
+        return measures / self.layout.units
 
     @property
     def points(self) -> np.ndarray:

@@ -22,9 +22,9 @@ _ONE_ACTION = 0.6  # A cluster with more of one action than this shows the actio
 class Looks:
     """The appearance of the training clips.
 
-    Two clips are alike by ``exp(-d^2 / 2)``, where each part of the vectors has an equal share
-    in the distance `d`, and ``d^2`` is 2 on average. So a new kind of scene resembles none of
-    the training clips, and gives no evidence.
+    Two clips are alike by ``exp(-d^2 / 2)``, where ``d^2`` is 2 on average. So a new kind of
+    scene resembles none of the training clips, and gives no evidence. The last part of a vector,
+    which describes what moves, has as large a share in `d` as the other parts together.
     """
 
     vectors: np.ndarray  # (n_clips, n_features)
@@ -56,8 +56,10 @@ class Looks:
         mean, totals = known.mean(axis=0), np.add.reduceat(known.var(axis=0), self._starts)
         # The floor keeps the noise of a part that hardly varies from being blown up.
         floors = 1e-4 * np.add.reduceat(np.square(mean), self._starts) + 1e-12
-        scale = np.repeat((len(self.sizes) * (totals + floors)) ** -0.5, self.sizes)
-        scale = scale.astype(np.float32)
+        shares = np.ones(len(self.sizes))
+        shares[-1] = max(len(shares) - 1, 1)
+        scale = np.sqrt(shares / shares.sum() / (totals + floors))
+        scale = np.repeat(scale, self.sizes).astype(np.float32)
         standard = (self.vectors - mean) * scale
         return mean, scale, standard, np.square(standard).sum(axis=1) / 2
 
@@ -98,10 +100,12 @@ class Looks:
             return groups
         rng = np.random.default_rng(0)
         clusters = k_means(self._standard[2][clips], n_rooms, rng)[1][clip_of_row]
+        _, first_rows, take_of_row = np.unique(groups, return_index=True, return_inverse=True)
+        clusters = clusters[first_rows][take_of_row]  # A take is not split between two rooms.
         for cluster in np.unique(clusters):
             is_member = clusters == cluster
             if np.bincount(rows.actions[is_member]).max() <= _ONE_ACTION * is_member.sum():
-                groups[np.isin(groups, groups[is_member])] = groups.max() + 1
+                groups[is_member] = groups.max() + 1
         return groups
 
     def _takes(self, rows: TrainingRows) -> np.ndarray:

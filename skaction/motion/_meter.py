@@ -41,12 +41,17 @@ class MotionMeter:
         self.settings = settings
         self.grid = height // settings.cell_size, width // settings.cell_size
         self._frames = np.empty((N_TAPS, height, width), np.uint8)
-        self._pyramid = Pyramid(height, width, settings.n_levels, settings.causal)
+        # Levels of which a cell covers several rows.
+        self._n_sparse = int(np.log2(settings.cell_size)) if settings.compact else 0
+        self._pyramid = Pyramid(height, width, settings.n_levels, settings.causal, self._n_sparse)
         needs_static = list(range(settings.n_levels))
         if settings.measure == "energy":
             needs_static = static_levels(settings)
         self._outputs = [ALL if k in needs_static else MOVING for k in range(settings.n_levels)]
-        self._levels = [self._pyramid.new_output(*level) for level in enumerate(self._outputs)]
+        self._energies = [
+            level.new_output(output)
+            for level, output in zip(self._pyramid.levels, self._outputs, strict=True)
+        ]
         self._pooled = np.zeros((settings.n_levels, 4 * ALL, *self.grid), np.float32)
         self._aligned = np.empty(self._frames.shape, np.float32)
         self._changes = np.tile([0.0, 0.0, 1.0], (N_TAPS, 1))  # Each frame's (dy, dx, gain).
@@ -71,9 +76,10 @@ class MotionMeter:
             self._pyramid.load(self._aligned, _IN_ORDER)
         else:
             self._pyramid.load(self._frames, window)
-        for level, energies in enumerate(self._levels):
-            self._pyramid.filter(level, self._outputs[level], energies)
-            _points.pool(energies, level, self.settings.cell_size, self._pooled[level])
+        for k, energies in enumerate(self._energies):
+            self._pyramid.levels[k].filter(self._outputs[k], energies)
+            row_step = 2 if k < self._n_sparse else 1
+            _points.pool(energies, k, self.settings.cell_size, row_step, self._pooled[k])
 
         picture = self._frames[window[anchor]]
         pooled = self._pooled.reshape(*self._pooled.shape[:2], -1)

@@ -13,9 +13,9 @@ from skaction.io import Clip
 from skaction.io._validation import MIN_SIDE, check_clip
 from skaction.motion._analysis import Analysis
 from skaction.motion._appearance import MeanAppearance, is_due
-from skaction.motion._cells import Cells
+from skaction.motion._cells import Cells, Forest
 from skaction.motion._classifier import HistogramBayesClassifier
-from skaction.motion._context import make_layout
+from skaction.motion._context import count_motion_groups, make_layout
 from skaction.motion._counts import tally
 from skaction.motion._engine import Step
 from skaction.motion._field import Appearance
@@ -62,6 +62,13 @@ class VideoModel:
     def settings(self) -> Settings:
         return self.analysis.settings
 
+    @property
+    def n_motion_cells(self) -> int:
+        """How many of the first cells tell how something moves. The rest tell its outline."""
+        if isinstance(self.cells, Forest):
+            return self.cells.axes[: count_motion_groups(self.settings)].size
+        return self.cells.n_cells
+
     def as_clip(self, sample: ClipLike) -> Clip:
         """Return the clip that reaches the transformer when the model is given `sample`."""
         (clip,) = self.steps.prepare([sample])
@@ -69,7 +76,7 @@ class VideoModel:
 
     def cells_of(self, step: Step) -> np.ndarray:
         """Return the cells (n_trees, n_points) of an analysed frame's points."""
-        return self.cells.apply(make_layout(self.settings).unpack(step.measures))
+        return self.cells.apply(step.measures, make_layout(self.settings).units)
 
     def count(self, step: Step) -> csr_matrix:
         """Return the counts (1, n_cells) of an analysed frame's points."""

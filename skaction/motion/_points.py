@@ -1,9 +1,12 @@
 """Kernels from a frame's energies to its moving points and their measures."""
 
+import math
+
 import numpy as np
 from numba import uintp
 
 from skaction._kernel import kernel
+from skaction.io._samples import PixelBox
 from skaction.motion._triads import FLOOR, MOVING, opponent
 
 # Energies are in squared grey levels.
@@ -15,28 +18,42 @@ _USUAL_RESIDUE = np.float32(0.1)
 
 
 @kernel
-def pool(energies: np.ndarray, level: int, cell_size: int, out: np.ndarray) -> None:
-    """Average a level's (channels, rows, pitch) over the cells of `out` (channels, h, w)."""
+def pool(energies: np.ndarray, level: int, cell_size: int, row_step: int, out: np.ndarray) -> None:
+    """Average a level's (channels, rows, pitch) over the cells of `out` (channels, h, w).
+
+    `energies` holds one in `row_step` of the level's rows.
+    """
     _, height, width = out.shape
-    side = max(cell_size >> level, 1)
-    line = np.empty(energies.shape[2], np.float32)
-    scale = np.float32(1 / side**2)
+    pitch, side = energies.shape[2], max(cell_size >> level, 1)
+    n_rows = side // row_step
+    n_halvings = int(np.log2(side))
+    shift = uintp(int(np.log2(max((1 << level) // cell_size, 1))))
+    scale = np.float32(1 / (side * n_rows))
+    lines = np.empty((2, height * (pitch + side)), np.float32)
+    wide, narrow, spacing = lines[0], lines[1], side * math.ceil(pitch / side)
+    lines[:] = 0
     for c in range(len(energies)):
         for y in range(height):
-            top, target = y * cell_size >> level, out[c, y]
+            top, line = (y * cell_size >> level) // row_step, wide[y * spacing :]
             row = energies[c, top]
-            for x in range(len(line)):
+            for x in range(pitch):
                 line[x] = row[x]
-            for i in range(1, side):
+            for i in range(1, n_rows):
                 row = energies[c, top + i]
-                for x in range(len(line)):
+                for x in range(pitch):
                     line[x] += row[x]
-            for _ in range(int(np.log2(side))):
-                for x in range(width * side // 2):
-                    line[x] = line[2 * x] + line[2 * x + 1]
-            shift = uintp(int(np.log2(max((1 << level) // cell_size, 1))))
-            for x in range(width):
-                target[x] = scale * line[uintp(x) >> shift]
+        for k in range(1, n_halvings + 1):  # All rows as one run, which vectorises better.
+            for x in range(height * spacing >> k):
+                narrow[x] = wide[2 * x] + wide[2 * x + 1]
+            wide, narrow = narrow, wide
+        for y in range(height):
+            line, target = wide[y * spacing // side :], out[c, y]
+            if shift:
+                for x in range(width):
+                    target[x] = scale * line[uintp(x) >> shift]
+            else:
+                for x in range(width):
+                    target[x] = scale * line[x]
 
 
 @kernel
@@ -72,11 +89,14 @@ def normalise(energies: np.ndarray, measure: int, out: np.ndarray) -> None:
 @kernel
 def normalise_static(energies: np.ndarray, first: int, out: np.ndarray) -> None:
     """Write the roots of S (4, cells), as shares of their sum, to four columns of `out`."""
-    total = energies[0] + energies[1] + energies[2] + energies[3]
-    total += _SHARE_OF_PEAK * total.mean() + np.float32(4) * FLOOR
+    total, roots = energies[0] + energies[1] + energies[2] + energies[3], np.empty_like(energies)
+    floor = _SHARE_OF_PEAK * np.float32(total.mean()) + np.float32(4) * FLOOR
     for k in range(4):
         for i in range(len(total)):
-            out[i, uintp(first + k)] = np.sqrt(energies[k, i] / total[i])
+            roots[k, i] = np.sqrt(energies[k, i] / (total[i] + floor))
+    for i in range(len(total)):
+        for k in range(4):
+            out[i, uintp(first + k)] = roots[k, i]
 
 
 @kernel
@@ -133,6 +153,21 @@ def find_hint(energies: np.ndarray) -> np.ndarray | None:
 
 
 @kernel
+def sum_neighbours(values: np.ndarray) -> np.ndarray:
+    """Return the sum of each cell and its eight neighbours."""
+    n_rows, n_columns = values.shape
+    padded, out = np.zeros((n_rows + 2, n_columns + 2), np.float32), np.zeros_like(values)
+    for y in range(n_rows):
+        for x in range(n_columns):
+            padded[y + 1, x + 1] = values[y, x]
+    for y in range(n_rows):
+        for row in padded[y : y + 3]:
+            for x in range(n_columns):
+                out[y, x] += row[x] + row[x + 1] + row[x + 2]
+    return out
+
+
+@kernel
 def moments(weights: np.ndarray) -> tuple[float, float, float, float]:
     """Return the centre (y, x) of a map of weights, its vertical spread and its whole spread."""
     total, y, x, yy, xx = 1e-30, 0.0, 0.0, 0.0, 0.0
@@ -183,7 +218,7 @@ def pack(measures: np.ndarray, units: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def places(cells: np.ndarray, grid: tuple[int, int], box: tuple[int, int, int, int]) -> np.ndarray:
+def places(cells: np.ndarray, grid: tuple[int, int], box: PixelBox) -> np.ndarray:
     """Return the (y, x) of the centres of some cells of a grid that covers `box`."""
     x0, y0, x1, y1 = box
     out = np.empty((len(cells), 2))

@@ -13,7 +13,8 @@ from skaction.io._samples import Box
 from skaction.io._validation import MIN_SIDE
 from skaction.motion._filters import MAX_LEVELS
 
-CONTEXTS = ("space", "time", "shape", "position", "scale")
+CONTEXTS = ("space", "time", "shape", "outline", "position", "scale")
+USUAL_CONTEXT = ("space", "time", "outline", "position", "scale")
 MEASURES = ("energy", "bounded", "ratio")
 _MAX_ASPECT = 8
 
@@ -52,6 +53,8 @@ class Settings:
             raise ValueError(f"context must list some of {CONTEXTS}, got {context!r}.")
         for name in context:
             check_option(name, "Each of context", CONTEXTS)
+        if "shape" in context and "outline" in context:
+            raise ValueError('context takes "shape" or its finer form "outline", not both.')
 
         values = {**parameters, "context": [name for name in CONTEXTS if name in context]}
         plain_types: dict[str, Any] = {field.name: field.type for field in fields(cls)}
@@ -80,9 +83,16 @@ class Settings:
     def read(self, clip: Clip) -> FrameReader:
         """Return the frames of a clip at the working size and rate."""
         return FrameReader(
-            clip, self.frame_size, self.fps, min_side=MIN_SIDE, stretch=self.stabilise
+            clip,
+            self.frame_size,
+            self.fps,
+            min_side=MIN_SIDE,
+            stretch=self.stabilise,
+            quick=self.compact,
         )
 
     def converter(self, box: Box | None = None) -> FrameConverter:
         """Return what `read` applies to each frame, for frames that are pushed."""
-        return FrameConverter(self.frame_size, box, min_side=MIN_SIDE, stretch=self.stabilise)
+        return FrameConverter(
+            self.frame_size, box, min_side=MIN_SIDE, stretch=self.stabilise, quick=self.compact
+        )

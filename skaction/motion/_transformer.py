@@ -27,7 +27,7 @@ from skaction.motion._context import make_layout
 from skaction.motion._field import MotionField
 from skaction.motion._one_pass import SharedPasses
 from skaction.motion._packed import Spool
-from skaction.motion._settings import CONTEXTS, Settings
+from skaction.motion._settings import USUAL_CONTEXT, Settings
 
 _N_FEATURE_CLIPS = 32  # Features that learn do so from a frame of this many clips.
 _MANY_FILES = 48  # Fewer do not repay the seconds that worker processes take to start.
@@ -74,17 +74,18 @@ class MotionEnergyTransformer(SampleTransformerMixin, Storable):
         "energy" is the difference and the sum of the roots of R and L, as shares of all motion
         energy at that place. "bounded" is ``(R - L) / (R + L + S)``, and "ratio" the paper's
         ``(R - L) / S``.
-    context : tuple of str, default=("space", "time", "shape", "position", "scale")
+    context : tuple of str, default=("space", "time", "outline", "position", "scale")
         What describes a point beside its own measures: its neighbours in space, its recent past,
-        the static energies around it, and its position within the motion. "scale" fits the
-        neighbourhood to the size of the motion and blends adjacent levels.
+        the fine static energies around it, and its position within the motion. "scale" fits the
+        neighbourhood to the size of the motion and blends adjacent levels. "shape" is a coarser
+        and cheaper form of "outline".
     cell_size : {1, 2, 4, 8}, default=4
         Energies are averaged over squares of this many working pixels a side.
     step : int, default=3
         One frame in this many is analysed; the filters still see them all.
     moving_only : bool, default=True
         Whether points are drawn where there is motion, or evenly from the whole picture.
-    max_points : int, default=1500
+    max_points : int, default=1000
         Most points in a field, however long the clip.
     causal : bool, default=False
         Whether the temporal filters look one frame ahead instead of four, for live streams.
@@ -94,7 +95,8 @@ class MotionEnergyTransformer(SampleTransformerMixin, Storable):
     zoom : bool, default=True
         Whether to analyse a close-up when the action is under a fifth of the picture's height.
     compact : bool, default=True
-        Whether each measure is rounded to fit one byte instead of four. "ratio" never is.
+        Whether to give up the last digits for time and memory: frames are shrunk straight from
+        the decoder's planes, and each measure but "ratio" is rounded to one byte.
     n_jobs : int, default=None
         Number of workers. `None` means 1 and -1 all cores.
     verbose : int, default=0
@@ -136,11 +138,11 @@ class MotionEnergyTransformer(SampleTransformerMixin, Storable):
         fps: float = 25,
         n_levels: int = 3,
         measure: str = "energy",
-        context: tuple[str, ...] = CONTEXTS,
+        context: tuple[str, ...] = USUAL_CONTEXT,
         cell_size: int = 4,
         step: int = 3,
         moving_only: bool = True,
-        max_points: int = 1500,
+        max_points: int = 1000,
         causal: bool = False,
         stabilise: bool = True,
         zoom: bool = True,

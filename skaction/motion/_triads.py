@@ -18,7 +18,10 @@ from numba import uintp
 from skaction._kernel import kernel
 from skaction.motion._filters import RADIUS, spatial_taps, temporal_taps
 
-TILE = 192
+_SPATIAL_TAPS = spatial_taps()
+_TEMPORAL_TAPS = {causal: temporal_taps(causal) for causal in (False, True)}
+
+TILE = 128
 _ADVANCE = TILE - 2 * RADIUS
 _PITCH = TILE + 16
 # Rows of the scratch array: five filtered vertically, then eight for each temporal plane.
@@ -32,6 +35,9 @@ BOUNDED, RATIO, MOVING, ALL = 0, 1, 2, 3
 FLOOR = np.float32(1)
 
 Floats = tuple[Any, ...]
+#: Where a pixel's neighbours lie in a flat run, at the distances of `_ALONG_ROW`.
+Offsets = tuple[int, ...]
+_ALONG_ROW = (1, -1, 2, -2, 3, -3, 4, -4)
 
 
 def new_planes(height: int, width: int) -> np.ndarray:
@@ -118,13 +124,23 @@ def halve(planes: np.ndarray, out: np.ndarray, height: int) -> None:
 
 
 @kernel
-def _fold(run: np.ndarray, i: int, stride: int) -> Floats:
+def _fold(run: np.ndarray, i: int, offsets: Offsets) -> Floats:
     """Sums and differences of the pixels at equal distances on both sides of `i`."""
-    a1, b1 = run[uintp(i + stride)], run[uintp(i - stride)]
-    a2, b2 = run[uintp(i + 2 * stride)], run[uintp(i - 2 * stride)]
-    a3, b3 = run[uintp(i + 3 * stride)], run[uintp(i - 3 * stride)]
-    a4, b4 = run[uintp(i + 4 * stride)], run[uintp(i - 4 * stride)]
+    a1, b1 = run[uintp(i + offsets[0])], run[uintp(i + offsets[1])]
+    a2, b2 = run[uintp(i + offsets[2])], run[uintp(i + offsets[3])]
+    a3, b3 = run[uintp(i + offsets[4])], run[uintp(i + offsets[5])]
+    a4, b4 = run[uintp(i + offsets[6])], run[uintp(i + offsets[7])]
     return run[uintp(i)], a1 + b1, a2 + b2, a3 + b3, a4 + b4, a1 - b1, a2 - b2, a3 - b3, a4 - b4
+
+
+@kernel
+def _sort_rows(planes: np.ndarray, out: np.ndarray) -> None:
+    """Copy the even rows of each plane to the upper half of `out`, and the odd to the lower."""
+    for p in range(len(planes)):
+        for y in range(planes.shape[1]):
+            source, target = planes[p, y], out[p, y // 2 + y % 2 * (out.shape[1] // 2)]
+            for x in range(len(source)):
+                target[x] = source[x]
 
 
 @kernel
@@ -150,20 +166,26 @@ def opponent(right: float, left: float, static: float, measure: int) -> Any:
 
 @kernel
 def triads(
-    planes: np.ndarray, taps: np.ndarray, start: int, stop: int, output: int, out: np.ndarray
+    planes: np.ndarray,
+    taps: np.ndarray,
+    along_column: Offsets,
+    start: int,
+    stop: int,
+    output: int,
+    out: np.ndarray,
 ) -> None:
-    """Compute the triads of rows `start` to `stop`, as flat runs with the planes' pitch."""
+    """Compute the triads of the stored rows `start` to `stop`, as flat runs with their pitch."""
     pitch = planes.shape[2]
     gauss, even, odd = _five(taps[0]), _five(taps[1]), _five(taps[2])
     even_d, odd_d, leak = _five(taps[3]), _five(taps[4]), _five(taps[5])
-    runs = planes.reshape(3, -1)
+    runs, outs = planes.reshape(3, -1), out.reshape(len(out), -1)
     s = np.zeros(_RESPONSES + 3 * _PLANE, np.float32)
     for first in range(0, (stop - start) * pitch, _ADVANCE):
-        centre = (start + RADIUS) * pitch + first
+        centre = start * pitch + first
         for p in range(int(output == MOVING), 3):
             run = runs[p]
             for i in range(TILE):
-                f = _fold(run, centre + i, pitch)
+                f = _fold(run, centre + i, along_column)
                 s[i] = _even(gauss, f)
                 s[i + _PITCH] = _even(even, f)
                 s[i + 2 * _PITCH] = _odd(odd, f)
@@ -171,13 +193,13 @@ def triads(
                 s[i + 4 * _PITCH] = _odd(odd_d, f)
             r = s[_RESPONSES + p * _PLANE :]
             for i in range(TILE):
-                f = _fold(s, i + RADIUS, 1)
+                f = _fold(s, i + RADIUS, _ALONG_ROW)
                 r[i], r[i + _PITCH], constant = _even(even, f), _odd(odd, f), _even(leak, f)
-                r[i + 4 * _PITCH] = _even(gauss, _fold(s, i + RADIUS + _PITCH, 1))
-                r[i + 5 * _PITCH] = _even(gauss, _fold(s, i + RADIUS + 2 * _PITCH, 1))
-                f = _fold(s, i + RADIUS + 3 * _PITCH, 1)
+                r[i + 4 * _PITCH] = _even(gauss, _fold(s, i + RADIUS + _PITCH, _ALONG_ROW))
+                r[i + 5 * _PITCH] = _even(gauss, _fold(s, i + RADIUS + 2 * _PITCH, _ALONG_ROW))
+                f = _fold(s, i + RADIUS + 3 * _PITCH, _ALONG_ROW)
                 cos_cos, sin_cos = _even(even_d, f) - constant, _odd(odd_d, f)
-                f = _fold(s, i + RADIUS + 4 * _PITCH, 1)
+                f = _fold(s, i + RADIUS + 4 * _PITCH, _ALONG_ROW)
                 cos_sin, sin_sin = _even(even_d, f), _odd(odd_d, f)
                 r[i + 2 * _PITCH], r[i + 3 * _PITCH] = cos_cos - sin_sin, cos_sin + sin_cos
                 r[i + 6 * _PITCH], r[i + 7 * _PITCH] = cos_cos + sin_sin, cos_sin - sin_cos
@@ -191,44 +213,64 @@ def triads(
                 r[i] = r[i] * r[i] + r[i + _PITCH] * r[i + _PITCH]
             if output >= MOVING:
                 for unit in range(output):
-                    source, target = r[(unit + 1) % 3 * _PLANE :], out[4 * unit + k, first:]
+                    source, target = r[(unit + 1) % 3 * _PLANE :], outs[4 * unit + k, first:]
                     for i in range(TILE):
                         target[i] = source[i]
             else:
-                target = out[k, first:]
+                target = outs[k, first:]
                 for i in range(TILE):
                     target[i] = opponent(r[i + _PLANE], r[i + 2 * _PLANE], r[i], output)
 
 
+class _Level:
+    """The temporal planes of one level, of which every row or every other is filtered."""
+
+    def __init__(self, height: int, width: int, skips_rows: bool) -> None:
+        self.planes = new_planes(height, width)
+        self.n_rows, self.pitch = height, width + 2 * RADIUS
+        self._sorted: np.ndarray | None = None
+        self._first_row, rows_away = RADIUS, list(_ALONG_ROW)
+        if skips_rows:
+            half = self.planes.shape[1] // 2 + TILE // self.pitch + 2
+            self._sorted = np.zeros((3, 2 * half, self.pitch), np.float32)
+            self.n_rows, self._first_row = math.ceil(height / 2), RADIUS // 2
+            rows_away = [distance // 2 + distance % 2 * half for distance in _ALONG_ROW]
+        self._along_column = tuple(self.pitch * rows for rows in rows_away)
+
+    def filter(self, output: int, out: np.ndarray, start: int = 0, stop: int | None = None) -> None:
+        """Write the triads of the filtered rows `start` to `stop` to the top of `out`."""
+        planes = self.planes
+        if self._sorted is not None:
+            planes = self._sorted
+            _sort_rows(self.planes, planes)
+        start, stop = self._first_row + start, self._first_row + (stop or self.n_rows)
+        triads(planes, _SPATIAL_TAPS, self._along_column, start, stop, output, out)
+
+    def new_output(self, output: int, n_rows: int | None = None) -> np.ndarray:
+        """Allocate (channels, rows, pitch) for `filter`, with spare rows for the last tile."""
+        n_rows = (n_rows or self.n_rows) + TILE // self.pitch + 1
+        return np.zeros((4 * max(output, 1), n_rows, self.pitch), np.float32)
+
+
 class Pyramid:
-    """The temporal planes of one frame at each level, and room for their triads.
+    """The temporal planes of one frame at each level.
 
     Level `l` has ``ceil(height / 2**l)`` rows, and its pixel `i` is centred on the frame's
-    ``2**l * (i + 0.5) - 0.5``.
+    ``2**l * (i + 0.5) - 0.5``. The finest `n_sparse` levels filter only their even rows, which
+    loses little: an energy is as smooth as its filter's envelope.
     """
 
-    def __init__(self, height: int, width: int, n_levels: int, causal: bool = False) -> None:
+    def __init__(
+        self, height: int, width: int, n_levels: int, causal: bool = False, n_sparse: int = 0
+    ) -> None:
         self.shapes = [
             (math.ceil(height / 2**level), math.ceil(width / 2**level)) for level in range(n_levels)
         ]
-        self._planes = [new_planes(*shape) for shape in self.shapes]
-        self._spatial, self._temporal = spatial_taps(), temporal_taps(causal)
+        self.levels = [_Level(*shape, k < n_sparse) for k, shape in enumerate(self.shapes)]
+        self._temporal = _TEMPORAL_TAPS[causal]
 
     def load(self, frames: np.ndarray, window: np.ndarray) -> None:
         """Filter in time the `N_TAPS` frames numbered in `window`, oldest first."""
-        filter_time(frames, window, self._temporal, self._planes[0])
-        for level in range(1, len(self.shapes)):
-            halve(self._planes[level - 1], self._planes[level], self.shapes[level][0])
-
-    def new_output(self, level: int, output: int, n_rows: int | None = None) -> np.ndarray:
-        """Allocate (channels, rows, pitch) for `filter`, with spare rows for the last tile."""
-        height, width = self.shapes[level]
-        pitch, n_channels = width + 2 * RADIUS, 4 * max(output, 1)
-        return np.zeros((n_channels, (n_rows or height) + TILE // pitch + 1, pitch), np.float32)
-
-    def filter(
-        self, level: int, output: int, out: np.ndarray, start: int = 0, stop: int | None = None
-    ) -> None:
-        """Write the triads of a level's rows `start` to `stop` to the top of `out`."""
-        stop = stop or self.shapes[level][0]
-        triads(self._planes[level], self._spatial, start, stop, output, out.reshape(len(out), -1))
+        filter_time(frames, window, self._temporal, self.levels[0].planes)
+        for k in range(1, len(self.levels)):
+            halve(self.levels[k - 1].planes, self.levels[k].planes, self.shapes[k][0])

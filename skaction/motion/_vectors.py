@@ -27,7 +27,7 @@ class MotionHistogram(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Storabl
     ----------
     cells : {"trees", "grid"}, default="trees"
         The leaves of randomised trees, or the cells of a regular grid that `fit` saw.
-    n_trees : int, default=12
+    n_trees : int, default=10
         Trees for each group of a field's columns.
     depth : int, default=9
         Depth of a tree.
@@ -58,14 +58,14 @@ class MotionHistogram(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Storabl
     >>> from skaction.datasets import make_walking
     >>> clips = make_walking(n_people=1, n_repeats=1, random_state=0).data
     >>> make_pipeline(MotionEnergyTransformer(), MotionHistogram()).fit_transform(clips).shape
-    (4, 36864)
+    (4, 40960)
     """
 
     def __init__(
         self,
         *,
         cells: str = "trees",
-        n_trees: int = 12,
+        n_trees: int = 10,
         depth: int = 9,
         bins: int = 4,
         n_jobs: int | None = None,

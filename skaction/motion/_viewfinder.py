@@ -5,11 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from skaction._kernel import kernel
+from skaction.io._samples import PixelBox
 from skaction.motion import _points
 from skaction.motion._meter import Motion
 from skaction.motion._settings import Settings
-
-PixelBox = tuple[int, int, int, int]
 
 _SMALL_ACTION = 0.2  # Share of the height of a wide picture, below which a close-up is taken.
 _VIEW_PER_ACTION = 2.3  # A close-up's height, over the size of the action.

@@ -18,11 +18,13 @@ from skaction.motion._training import TrainingClips
 _TYPICAL_SHARPNESS = 10.0
 # What appearance may count for, where motion counts 1. Leaving the usual one must pay.
 _APPEARANCE_WEIGHTS = (0.0, 0.03, 0.1, 0.3, 1.0, 3.0)
-_USUAL_WEIGHT = 0.1
+_USUAL_WEIGHT = 0.03
 _BETTER = 1.0  # In the summed log loss, for each step from one weight to the next.
+# Left-out clips often share their scene with others, which flatters appearance. So each step up
+# must also lower the loss by this factor.
+_DOUBT = 1.06
 _MAX_TRIAL_ROWS = 800
 _STILL_ALPHA = 0.1
-_BATCH = 1024
 
 
 @kernel
@@ -120,8 +122,9 @@ def _weigh_cues(
     for i, weight in enumerate(_APPEARANCE_WEIGHTS):
         both = Precomputed(of_motion + weight * unit * of_looks)
         losses[i] = _fit_calibrated(both, trial, alpha)[1].loss
-    steps_from_usual = np.abs(np.arange(len(losses)) - _APPEARANCE_WEIGHTS.index(_USUAL_WEIGHT))
-    weight = _APPEARANCE_WEIGHTS[np.argmin(losses + _BETTER * steps_from_usual)]
+    steps_up = np.arange(len(losses)) - _APPEARANCE_WEIGHTS.index(_USUAL_WEIGHT)
+    costs = losses * _DOUBT ** steps_up.clip(min=0) + _BETTER * np.abs(steps_up)
+    weight = _APPEARANCE_WEIGHTS[costs.argmin()]
     return weight, weight * unit
 
 

@@ -21,13 +21,13 @@ _ALPHA = 0.03
 class AlarmFilter:
     """Scores that are near 1 for an action and near 0 for background, and the least that counts."""
 
-    weights: np.ndarray  # (n_cells, n_classes)
+    weights: np.ndarray  # (n_cells, n_classes), for the first of the cells.
     intercept: np.ndarray  # (n_classes,)
     threshold: float
 
     def admits(self, counts: csr_matrix, action: int) -> bool:
         """Tell whether an interval with these counts may have the label `action`."""
-        scores = normalise(counts) @ self.weights + self.intercept
+        scores = normalise(counts[:, : len(self.weights)]) @ self.weights + self.intercept
         return bool(scores[0, action] > self.threshold)
 
     def state(self) -> State:
@@ -60,7 +60,9 @@ def fit_alarm_filter(
         n_classes=n_classes + 1,
     )
     places = np.append(clips.places(known), len(clips.views) * len(clips.actions) + numbers)
-    histograms = Histograms([*clips.views, vstack(alarms, format="csr")], places)
+    # An outline would tell the people of the background footage from those of the clips.
+    counts = [*clips.views, vstack(alarms, format="csr")]
+    histograms = Histograms([own[:, : model.n_motion_cells] for own in counts], places)
     with single_blas_thread():
         targets = np.eye(n_classes + 1)[rows.actions, :n_classes]
         ridge = fit_ridge(histograms, rows, _ALPHA, targets)

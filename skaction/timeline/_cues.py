@@ -84,6 +84,7 @@ class Eye:
 
 def make_row(sights: Sequence[Sight], cells: Forest, settings: Settings) -> list[np.ndarray]:
     """Return a vector for each cue: the histogram of some frames' points, then their looks."""
-    points = make_layout(settings).unpack(np.concatenate([sight.measures for sight in sights]))
-    histogram = normalise(tally(cells.apply(points), cells.n_cells)).toarray()[0]
+    points = np.concatenate([sight.measures for sight in sights])
+    found = cells.apply(points, make_layout(settings).units)
+    histogram = normalise(tally(found, cells.n_cells)).toarray()[0]
     return [histogram, *sights[-1].looks]

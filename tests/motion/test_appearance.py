@@ -19,6 +19,7 @@ from skaction import (
 from skaction._learn.rows import TrainingRows
 from skaction.features import TextureFeatures
 from skaction.inspection import probability_maps
+from skaction.motion._appearance import _pool_where_moving
 from skaction.motion._field import Appearance
 from skaction.motion._looks import Looks
 
@@ -68,13 +69,22 @@ def test_postures_are_told_apart_without_any_motion(appearance, tmp_path):
     )
 
 
+def test_a_map_is_pooled_by_the_motion_at_each_place():
+    rng = np.random.default_rng(0)
+    dense, motion = rng.standard_normal((6, 4, 5), np.float32), rng.random((3, 2), np.float32)
+    weights = np.kron(motion, np.ones((2, 2))).ravel()
+    halves = np.dstack([dense.clip(min=0), dense.clip(max=0)]).reshape(24, 10)
+    expected = np.sqrt(np.average(halves**2, axis=0, weights=weights))
+    assert_allclose(_pool_where_moving(dense, motion), expected, rtol=1e-4)
+
+
 def test_a_callable_sees_a_few_frames_of_a_long_clip(gestures):
     seen = []
     transformer = MotionEnergyTransformer(
         appearance=lambda p: seen.append(p.shape) or p[::40, ::40]
     )
     (field,) = transformer.transform([np.concatenate(gestures.data[:8])])
-    assert seen == [(120, 80, 3)] * 6
+    assert seen == [(120, 80, 3)] * 4
     assert len(field.appearance.vector) == sum(field.appearance.sizes)
 
 

@@ -44,6 +44,17 @@ def test_points_reach_the_leaves_that_a_plain_descent_finds():
             assert cell == 16 * number + node - 16
 
 
+def test_packed_points_reach_the_cells_of_their_values():
+    rng = np.random.default_rng(0)
+    packed, units = (
+        rng.integers(-127, 128, (99, 12), np.int8),
+        np.float32([1 / 64] * 10 + [1 / 16] * 2),
+    )
+    points = packed * units
+    for cells in Forest.learn(points, (0, 4, 10), 3, 4, rng), Grid.learn(points, 3).grow([points]):
+        assert_array_equal(cells.apply(packed, units), cells.apply(points))
+
+
 def test_the_sparse_grid_equals_counting_prefixes():
     rng = np.random.default_rng(0)
     seen, new = rng.standard_normal((2, 150, 5), dtype=np.float32)

@@ -72,18 +72,21 @@ def test_equals_three_dimensional_filters(shape, measure):
 
 
 @pytest.mark.parametrize("output", [MOVING, ALL])
-@pytest.mark.parametrize("cell_size", [1, 2, 4, 8])
-def test_pooled_energies_equal_block_means(output, cell_size):
+@pytest.mark.parametrize(
+    ("cell_size", "n_sparse"), [(1, 0), (2, 0), (4, 0), (8, 0), (2, 1), (4, 2), (8, 3)]
+)
+def test_pooled_energies_equal_block_means(output, cell_size, n_sparse):
     volume = np.random.default_rng(0).integers(256, size=(9, 24, 40), dtype=np.uint8)
-    pyramid = Pyramid(24, 40, 3)
+    pyramid = Pyramid(24, 40, 3, n_sparse=n_sparse)
     pyramid.load(volume, np.arange(9))
     volume, grid = volume.astype(float), (24 // cell_size, 40 // cell_size)
-    for level in range(3):
-        energies = pyramid.new_output(level, output)
+    for k, level in enumerate(pyramid.levels):
+        energies, row_step = level.new_output(output), 2 if k < n_sparse else 1
         pooled = np.empty((4 * output, *grid), np.float32)
-        pyramid.filter(level, output, energies)
-        pool(energies, level, cell_size, pooled)
-        expected = np.kron(naive_triads(volume)[:output, :, 4], np.ones((2**level, 2**level)))
+        level.filter(output, energies)
+        pool(energies, k, cell_size, row_step, pooled)
+        expected = naive_triads(volume)[:output, :, 4, ::row_step]
+        expected = np.kron(expected, np.ones((row_step * 2**k, 2**k)))
         expected = expected.reshape(-1, grid[0], cell_size, grid[1], cell_size).mean(axis=(2, 4))
         assert_allclose(pooled, expected, rtol=1e-3, atol=1e-3)
         volume = naive_halve(volume)

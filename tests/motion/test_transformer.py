@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from media import write_video
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.ndimage import convolve
 
 from skaction import Clip, MotionEnergyTransformer
 from skaction.motion import _points
@@ -91,11 +92,12 @@ def test_the_papers_columns_are_named_and_signed():
     assert len(set(names)) == len(names) == field_of(moving_square()).measures.shape[1]
 
 
+@pytest.mark.parametrize("static", ["shape", "outline"])
 @pytest.mark.parametrize("measure", ["energy", "ratio"])
-def test_the_mirror_map_gives_the_measures_of_the_mirrored_clip(gestures, measure):
+def test_the_mirror_map_gives_the_measures_of_the_mirrored_clip(gestures, measure, static):
     transformer = MotionEnergyTransformer(
         measure=measure,
-        context=("space", "time", "shape", "position"),
+        context=("space", "time", static, "position"),
         compact=False,
         stabilise=False,
     )
@@ -163,15 +165,38 @@ def test_bad_clips_are_named(bad, message):
 
 @pytest.mark.parametrize(
     "parameters",
-    [{"height": 4}, {"fps": 0}, {"measure": "x"}, {"context": "space"}, {"cell_size": 3}],
+    [
+        {"height": 4},
+        {"fps": 0},
+        {"measure": "x"},
+        {"context": "space"},
+        {"context": ("shape", "outline")},
+        {"cell_size": 3},
+    ],
 )
 def test_bad_parameters_are_named(parameters):
     with pytest.raises(ValueError, match=next(iter(parameters))):
         MotionEnergyTransformer(**parameters).fit([moving_square()])
 
 
-def test_a_compact_field_is_the_full_one_rounded():
-    compact, full = field_of(moving_square()), field_of(moving_square(), compact=False)
+def test_a_compact_field_is_close_to_the_full_one():
+    compact, full = (
+        field_of(moving_square(), compact=compact, moving_only=False) for compact in (True, False)
+    )
+    assert compact.stored_measures.dtype == np.int8
+    assert_array_equal(compact.points, full.points)
+    assert np.abs(compact.measures - full.measures).mean() < 0.02
+
+
+def test_with_cells_of_one_pixel_a_compact_field_is_the_full_one_rounded():
+    compact, full = (
+        field_of(moving_square(), compact=compact, cell_size=1) for compact in (True, False)
+    )
     units = compact.layout.units
     assert_array_equal(compact.measures, np.rint(full.measures / units).clip(-127, 127) * units)
-    assert np.abs(compact.measures - full.measures).max() <= 1 / 32
+
+
+def test_neighbours_are_summed_as_by_a_convolution():
+    values = np.random.default_rng(0).random((5, 7), dtype=np.float32)
+    expected = convolve(values, np.ones((3, 3)), mode="constant")
+    assert_allclose(_points.sum_neighbours(values), expected, rtol=1e-5)
