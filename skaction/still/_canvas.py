@@ -1,7 +1,7 @@
 """The part of a photo that a sample stands for, and the looks that features take at it."""
 
 from dataclasses import dataclass
-from math import ceil, floor
+from math import ceil, floor, inf, log
 from typing import TypeAlias
 
 import numpy as np
@@ -16,9 +16,11 @@ Box: TypeAlias = tuple[float, float, float, float]
 
 #: A canvas keeps at most this many pixels for each one of a look, along each axis.
 MAX_ZOOM = 3
+_EVERYWHERE = -inf, -inf, inf, inf
 _SAME_LEVEL = 4  # Grey levels that compression may put between two equal pixels.
 _MIN_TRIMMED_SHARE = 0.2  # Of a side.
 _MAX_GREY_CHROMA = 6
+_MAX_NOISE_CORRELATION = 0.15  # Between pixels that are four apart.
 
 
 def as_shares(points: np.ndarray, box: Box) -> np.ndarray:
@@ -37,6 +39,19 @@ def box_within(shares: np.ndarray, box: Box) -> Box:
     return x0, y0, x1, y1
 
 
+def widened(box: Box, share: float, limits: Box = _EVERYWHERE) -> Box:
+    """Add a share of a box's size on each side, as far as `limits` reach."""
+    x0, y0, x1, y1 = box
+    dx, dy = share * (x1 - x0), share * (y1 - y0)
+    left, top, right, bottom = limits
+    return max(x0 - dx, left), max(y0 - dy, top), min(x1 + dx, right), min(y1 + dy, bottom)
+
+
+def log_aspect(box: Box) -> float:
+    """Return the logarithm of a box's width over its height."""
+    return log((box[2] - box[0]) / (box[3] - box[1]))
+
+
 def is_grey(pixels: np.ndarray) -> bool:
     """Tell whether an RGB picture has no colour."""
     some = pixels[::4, ::4].astype(np.int16)
@@ -49,8 +64,13 @@ def as_grey(pixels: np.ndarray) -> np.ndarray:
 
 
 def is_blank(pixels: np.ndarray) -> bool:
-    """Tell whether an RGB picture has one colour all over."""
-    return bool(np.abs(pixels[::2, ::2].astype(np.int16) - pixels[0, 0]).max() <= _SAME_LEVEL)
+    """Tell whether an RGB picture shows nothing: one colour all over, or noise."""
+    if np.abs(pixels[::2, ::2].astype(np.int16) - pixels[0, 0]).max() <= _SAME_LEVEL:
+        return True
+    some = pixels[::4, ::4].astype(np.float32)
+    some -= some.mean(axis=(0, 1))
+    down, across = np.vdot(some[1:], some[:-1]), np.vdot(some[:, 1:], some[:, :-1])
+    return bool(max(abs(down), abs(across)) < _MAX_NOISE_CORRELATION * np.vdot(some, some))
 
 
 def _count_smooth(lines: np.ndarray) -> int:
@@ -76,7 +96,7 @@ class Canvas:
 
     crop: Crop
     picture: Image.Image  # The pixels of `crop`.
-    person_box: Box | None  # As the user gave it, clipped to the photo.
+    person_box: Box | None  # Within the photo.
 
     @classmethod
     def read(cls, person: Person, size: tuple[int, int], context: float, zoom: int) -> "Canvas":
@@ -87,8 +107,7 @@ class Canvas:
             x0, y0, x1, y1 = clip_box(person.box, width, height, MIN_SIDE)
             if (x1 - x0, y1 - y0) != (width, height):  # A box around everything tells nothing.
                 person_box = x0, y0, x1, y1
-            dx, dy = context * (x1 - x0), context * (y1 - y0)
-            box = x0 - dx, y0 - dy, x1 + dx, y1 + dy
+            box = widened((x0, y0, x1, y1), context)
             if zoom > 1:  # Whole pixels are copied, where others would have to be resampled.
                 box = floor(box[0]), floor(box[1]), ceil(box[2]), ceil(box[3])
             person = Person(person.image, box)

@@ -137,7 +137,7 @@ class BankFitter:
             ),
         )
         scorer = PersonScorer(
-            reader=replace(reader, map_shape=closest[0].shape),
+            reader=replace(reader, box_aspect=described.box_aspect, map_shape=closest[0].shape),
             skeleton=self.skeleton,
             layout=layout,
             projection=projection,

@@ -19,7 +19,8 @@ _STEPS = (1 / 10, 1 / 15)
 _CENTRE_SPREAD = (0.15, 0.12)  # How far from the middle a person usually is.
 _PERSON_SPREAD = (0.22, 0.35)  # The blur that stands in for an unknown box.
 _SHARPNESS = 18.0  # From a window's correlation with the scores to its log-probability.
-_MARGIN = 0.1  # Added on each side of the window that was found.
+_ASPECT_SPREAD = 0.3  # Of the logarithm of a person's width over their height.
+_SAME_PERSON = 0.3  # The least correlation between two windows' patterns.
 _PENALTY = 1e-3
 _N_COMPONENTS, _N_RECTIFIERS = 48, 128
 
@@ -91,14 +92,29 @@ class PersonLocator:
             products += target @ cells
         return cls(code, mixtures, np.linalg.solve(scatter, products).astype(np.float32))
 
+    def _log_probabilities(self, dense: np.ndarray) -> np.ndarray:
+        _, patterns, log_priors = _windows(dense.shape[:2])
+        scores = _cell_rows(self.code, self.mixtures, dense) @ self.weights
+        return _SHARPNESS * (patterns @ _unit_contrast(scores)) + log_priors
+
     def __call__(self, dense: np.ndarray) -> np.ndarray:
         """Return the person's (x0, y0, x1, y1) as shares: the mean of the likely windows."""
-        boxes, patterns, log_priors = _windows(dense.shape[:2])
-        scores = _cell_rows(self.code, self.mixtures, dense) @ self.weights
-        correlations = patterns @ _unit_contrast(scores)
-        box = softmax(_SHARPNESS * correlations + log_priors) @ boxes
-        margin = _MARGIN * (box[2:] - box[:2])
-        return np.concatenate([box[:2] - margin, box[2:] + margin]).clip(0, 1)
+        return softmax(self._log_probabilities(dense)) @ _windows(dense.shape[:2])[0]
+
+    def single_out(self, dense: np.ndarray, usual_aspect: float) -> np.ndarray:
+        """Return the box of one person, where the mean of all windows might span several.
+
+        `usual_aspect` is the logarithm of a person's width over their height, both as shares.
+        """
+        boxes, patterns, _ = _windows(dense.shape[:2])
+        widths, heights = (boxes[:, 2:] - boxes[:, :2]).T
+        oddness = (np.log(widths / heights) - usual_aspect) / _ASPECT_SPREAD
+        weights = softmax(self._log_probabilities(dense) - 0.5 * np.square(oddness))
+        best = weights.argmax()
+        is_near = patterns @ patterns[best] > _SAME_PERSON
+        is_near[best] = True  # On a tiny map, a window may have no pattern.
+        weights *= is_near
+        return weights @ boxes / weights.sum()
 
     def state(self) -> State:
         state = {"locator.mixtures": self.mixtures, "locator.weights": self.weights}

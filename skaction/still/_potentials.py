@@ -31,7 +31,8 @@ TYPICAL_SHARPNESS = 3.0  # The factor from that model's scores to logits.
 _TRUSTS = (1.0, 0.5, 0.25, 0.1)
 _POOLED_SHARES = (0.9, 0.75, 0.5, 0.25, 0.0)
 _LOSS_TOLERANCE = 1.02
-_STRANGENESS_COST = 3.0
+_STRANGENESS_COST = 1.0
+_RARE_STRANGENESS, _RARE_STRANGENESS_COST = 0.4, 6.0  # Hardly one photo in a hundred has more.
 _BLANK_COST = 10.0
 
 
@@ -75,7 +76,9 @@ def familiarity(responses: list[PoseletResponse], scores: np.ndarray) -> np.ndar
     """Return how much each picture resembles a training class, given the actions' scores."""
     strangeness = np.array([response.strangeness for response in responses])
     is_blank = np.array([response.is_blank for response in responses])
-    return scores.max(axis=1) - _STRANGENESS_COST * strangeness - _BLANK_COST * is_blank
+    costs = _STRANGENESS_COST * strangeness + _BLANK_COST * is_blank
+    costs += _RARE_STRANGENESS_COST * np.maximum(strangeness - _RARE_STRANGENESS, 0)
+    return scores.max(axis=1) - costs
 
 
 def may_flip(layout: PoseletLayout, classes: np.ndarray) -> np.ndarray:

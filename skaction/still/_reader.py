@@ -1,7 +1,7 @@
 """From samples to features: a look at each scene, and a closer one at its person."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
 from typing import NamedTuple
@@ -13,11 +13,21 @@ from skaction._state import State, StoredState
 from skaction.features._base import FeaturesLike, View, as_features, make_view
 from skaction.io import Crop, Person
 from skaction.io._samples import naming_sample
-from skaction.still._canvas import MAX_ZOOM, Box, Canvas, box_within, is_blank, is_grey
+from skaction.still._canvas import (
+    MAX_ZOOM,
+    Box,
+    Canvas,
+    box_within,
+    is_blank,
+    is_grey,
+    log_aspect,
+    widened,
+)
 from skaction.still._locator import PersonLocator
 
 # A network's rounding depends on the batch, so batches do not depend on the number of workers.
 BATCH_SIZE = 4
+_CLOSE_UP_MARGIN = 0.1  # Added on each side of a person who was only located.
 
 
 class Sample(NamedTuple):
@@ -49,7 +59,7 @@ class Sighting:
     """The looks at one sample and their features: the close-up, if any, and last the scene."""
 
     extent: Box  # All that the sample stands for, blank borders included.
-    person_box: Box | None  # As the user gave it.
+    person_box: Box | None  # As the user gave it, or as it was singled out.
     looks: list[Crop]
     views: list[View]
     is_grey: bool
@@ -74,6 +84,8 @@ class PersonReader:
     context: float
     trims_borders: bool = False
     locator: PersonLocator | None = None  # With one, there is a close-up too.
+    # If the training photos had boxes, their mean `log_aspect`. A photo without one then gets one.
+    box_aspect: float | None = None
     map_shape: tuple[int, ...] | None = None  # What the features must give, once that is known.
 
     @property
@@ -121,13 +133,28 @@ class PersonReader:
         return [make_view(description) for description in mirrored]
 
     def _close_up(self, canvas: Canvas, scene: Crop, view: View, locator: PersonLocator) -> Crop:
-        if canvas.person_box is not None:
-            return canvas.look_at(canvas.person_box, self.size)
-        return canvas.look_at(box_within(locator(view.dense), scene.box), self.size)
+        box = canvas.person_box
+        if box is None:
+            box = widened(box_within(locator(view.dense), scene.box), _CLOSE_UP_MARGIN, scene.box)
+        return canvas.look_at(box, self.size)
+
+    def _frame_person(self, sample: Sample, canvas: Canvas, scene: Crop) -> tuple[Canvas, Crop]:
+        """Give a photo without a box the box and the scene that it would have had in training."""
+        if self.locator is None or self.box_aspect is None or canvas.person_box is not None:
+            return canvas, scene
+        (view,) = self.describe([sample], [scene.pixels])
+        shares = self.locator.single_out(view.dense, self.box_aspect - log_aspect(scene.box))
+        box = box_within(shares, scene.box)
+        scene = canvas.look_at(widened(box, self.context, scene.box), self.size)
+        return replace(canvas, person_box=box), scene
 
     def __call__(self, samples: Sequence[Sample]) -> list[Sighting]:
-        canvases = [self.canvas(sample) for sample in samples]
-        scenes = [self.scene(canvas) for canvas in canvases]
+        canvases, scenes = [], []
+        for sample in samples:
+            canvas = self.canvas(sample)
+            canvas, scene = self._frame_person(sample, canvas, self.scene(canvas))
+            canvases.append(canvas)
+            scenes.append(scene)
         looks, views = [scenes], [self.describe(samples, [scene.pixels for scene in scenes])]
         if self.locator is not None:
             close_ups = [
@@ -153,6 +180,7 @@ class PersonReader:
             "features": self.features,
             "context": self.context,
             "trims_borders": int(self.trims_borders),
+            "box_aspect": self.box_aspect,
         }
         return state if self.locator is None else state | self.locator.state()
 
@@ -165,5 +193,6 @@ class PersonReader:
             context=state.number("context", low=0),
             trims_borders=bool(state.number("trims_borders")),
             locator=PersonLocator.restore(state, map_shape[2]),
+            box_aspect=state.number("box_aspect") if "box_aspect" in state else None,
             map_shape=map_shape,
         )

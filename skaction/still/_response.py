@@ -123,7 +123,7 @@ class PoseletResponse:
     strangeness : float
         0 for a picture as near the mean as most training pictures, and more the further it lies.
     is_blank : bool
-        Whether the picture has one colour all over.
+        Whether the picture is one colour all over, or noise.
     """
 
     maps: np.ndarray

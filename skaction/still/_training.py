@@ -10,7 +10,7 @@ from skaction._checks import check_labels_agree
 from skaction._learn.mirror import Mirror, choose_partners, may_mirror
 from skaction._learn.rows import TrainingRows
 from skaction.features._base import FeaturesLike, View, as_features
-from skaction.still._canvas import Box, as_grey, as_shares
+from skaction.still._canvas import Box, as_grey, as_shares, log_aspect
 from skaction.still._locator import PersonLocator
 from skaction.still._reader import PersonReader, Sample, Sighting, map_batches
 from skaction.still._skeleton import Skeleton, face_camera, mirror_joints
@@ -19,6 +19,7 @@ from skaction.still._whole_image import standardise
 _N_FEATURE_IMAGES = 128  # Features that learn do so from this many pictures.
 _N_LOCATOR_IMAGES = 400
 _USUAL_BORDERS = 0.75  # If this share of the photos has borders, they are no accident.
+_BOXED = 0.75  # If this share of the photos has a box, new ones without a box get one.
 _LEAST_BORDER = 0.1  # Of the picture's area.
 
 
@@ -42,6 +43,7 @@ class DescribedPeople:
     maps: list[list[np.ndarray]]  # For each row, the map of each look.
     boxes: list[list[Box]]  # For each row, each look's place; mirrored for a mirror image.
     sizes: list[int]  # Of the vectors in a descriptor.
+    box_aspect: float | None  # The mean `log_aspect` of the boxes, if nearly all images have one.
     is_grey: np.ndarray  # (n_rows,)
     is_blank: np.ndarray  # (n_rows,)
 
@@ -146,6 +148,7 @@ def describe_people(
     rows = rows.with_mirror_images(partners)
     plain, mirrored = [own[0] for own in sides], [sides[i][1] for i in rows.samples[len(sides) :]]
     sightings = plain + mirrored
+    aspects = [log_aspect(own.person_box) for own in plain if own.person_box is not None]
     described = DescribedPeople(
         rows=rows,
         partners=partners,
@@ -155,6 +158,7 @@ def describe_people(
         boxes=[[look.box for look in own.looks] for own in plain]
         + [[_mirror_box(look.box, own.extent) for look in own.looks] for own in mirrored],
         sizes=sizes,
+        box_aspect=float(np.mean(aspects)) if len(aspects) >= _BOXED * len(plain) else None,
         is_grey=np.array([own.is_grey for own in sightings]),
         is_blank=np.array([own.is_blank for own in sightings]),
     )

@@ -50,7 +50,26 @@ def test_the_locator_finds_a_person_far_from_the_middle(has_boxes):
     boxes = np.array([(left / 10, 0.2, left / 10 + 0.3, 0.8) for left in lefts])
     maps = [scene(left) for left in lefts]
     locator = PersonLocator.learn(maps, boxes if has_boxes else boxes * np.nan, rng)
-    assert_allclose(locator(scene(6)), (0.57, 0.14, 0.93, 0.86), atol=0.12)
+    assert_allclose(locator(scene(6)), (0.6, 0.2, 0.9, 0.8), atol=0.12)
+
+
+def test_a_model_trained_with_boxes_singles_out_one_of_two_people():
+    rng, y = np.random.default_rng(0), np.arange(24) % 2
+
+    def photo(width, lefts, label):
+        pixels = rng.integers(90, 130, (120, width, 3), dtype=np.uint8)
+        for left in lefts:
+            pixels[20:100, left : left + 40] = 0
+            pixels[20:100:4, left : left + 40, label] = 255
+        return pixels
+
+    people = [Person(photo(80, [20], label), (20, 20, 60, 100)) for label in y]
+    model = make_pipeline(PoseletBank(random_state=0), LatentPoseClassifier()).fit(people, y)
+    pair = photo(200, [30, 130], 1)
+    x0, _, x1, _ = model[0].transform([pair])[0].box
+    assert min(abs((x0 + x1) / 2 - middle) for middle in (50, 150)) < 15
+    assert x1 - x0 < 70
+    assert model.predict([pair]) == [1]
 
 
 def test_neighbourhoods_equal_slices_of_the_padded_map():

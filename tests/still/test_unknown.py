@@ -27,7 +27,7 @@ def test_blank_and_noise_are_least_familiar_and_rejected(still_model, new_stills
 
 def test_suspect_photos_are_listed_also_by_a_stored_model(stills, tmp_path):
     X, y = list(stills.data), stills.target.copy()
-    X[3], X[11] = BLANK, NOISE
+    X[3], X[7], X[11] = BLANK, NOISE, NOISE[:16, :12].repeat(8, axis=0).repeat(8, axis=1)
     wrong = np.flatnonzero(y == "sitting")[-4:]
     y[wrong] = "running", "walking", "golf", "dancing"
     model = make_pipeline(PoseletBank(grey=False, random_state=0), LatentPoseClassifier())
@@ -35,7 +35,7 @@ def test_suspect_photos_are_listed_also_by_a_stored_model(stills, tmp_path):
     suspects = suspect_samples(load_model(tmp_path / "model.skops"))
     assert_array_equal(suspects.indices, suspect_samples(model).indices)
     reasons = dict(zip(suspects.indices, suspects.reasons, strict=True))
-    assert [reasons[3], reasons[11]] == ["empty", "unusual"]
+    assert [reasons[3], reasons[7], reasons[11]] == ["empty", "empty", "unusual"]
     is_planted = np.isin(suspects.indices, wrong)
     assert is_planted.sum() >= 2
     assert set(suspects.reasons[is_planted]) == {"mislabelled"}
