@@ -1,13 +1,20 @@
 """The evidence and the pose by which a model explains one photo."""
 
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
+from sklearn.base import BaseEstimator
 
 from skaction.display._style import BLUE, COLOURS, GREY, LITERAL, ORANGE, bare, make_axes
 from skaction.inspection import evidence_maps, latent_poses
 from skaction.io import Person, read_image
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_PART_COLOURS = [colour for colour in COLOURS[2:] if colour != BLUE]  # Unlike the evidence's.
+_BOLD_SHARE = 0.15  # A part with this much of the lead has the boldest box.
 
 
 class LatentPoseDisplay:
@@ -22,7 +29,8 @@ class LatentPoseDisplay:
     boxes : ndarray of shape (n_parts, 4)
         Each part's ``(x0, y0, x1, y1)``.
     contributions : ndarray of shape (n_parts + 1,)
-        What each part, and last the whole image, adds to the predicted class's lead.
+        What each part, and last the whole image, adds to the predicted class's lead over the mean
+        of the others. A part that adds little has a thin box.
     part_names : sequence of str
         The parts' names.
     joints : ndarray of shape (n_joints, 2)
@@ -56,7 +64,7 @@ class LatentPoseDisplay:
         self,
         image: np.ndarray,
         *,
-        label: Any,
+        label: object,
         boxes: np.ndarray,
         contributions: np.ndarray,
         part_names: Sequence[str],
@@ -79,7 +87,7 @@ class LatentPoseDisplay:
         self.runner_up = runner_up
         self.probabilities = probabilities
 
-    def plot(self, ax: Any = None) -> Self:
+    def plot(self, ax: "Axes | None" = None) -> Self:
         """Draw the display.
 
         Parameters
@@ -100,12 +108,13 @@ class LatentPoseDisplay:
             self.evidence_ax_ = axes[1]
             self._draw_evidence(self.evidence_ax_, self.evidence)
         self.axes_ = axes[[0, -1]]
-        colours = [COLOURS[part % len(COLOURS)] for part in range(len(self.boxes))]
-        self._draw_pose(self.axes_[0], colours)
-        self._draw_shares(self.axes_[1], colours)
+        colours = np.resize(_PART_COLOURS, len(self.boxes)).tolist()
+        shares = self.contributions / (np.abs(self.contributions).sum() or 1)
+        self._draw_pose(self.axes_[0], colours, shares)
+        self._draw_shares(self.axes_[1], colours, shares)
         return self
 
-    def _draw_evidence(self, ax: Any, evidence: np.ndarray) -> None:
+    def _draw_evidence(self, ax: "Axes", evidence: np.ndarray) -> None:
         from matplotlib.colors import to_rgba
 
         height, width = self.image.shape[:2]
@@ -113,9 +122,9 @@ class LatentPoseDisplay:
         ax.imshow(self.image.mean(axis=2), "gray", vmin=-60, vmax=290, extent=whole)
         tint = np.where(evidence[..., None] > 0, to_rgba(ORANGE), to_rgba(BLUE))
         strong = np.quantile(np.abs(evidence), 0.98) or 1
-        tint[..., 3] = 0.8 * np.minimum(np.abs(evidence) / strong, 1)
-        extent = whole if self.extent is None else tuple(self.extent)
-        ax.imshow(tint, extent=extent, interpolation="bilinear")
+        tint[..., 3] = 0.7 * np.minimum(np.abs(evidence) / strong, 1)
+        left, right, bottom, top = whole if self.extent is None else self.extent
+        ax.imshow(tint, extent=(left, right, bottom, top), interpolation="bilinear")
         ax.set(xlim=whole[:2], ylim=whole[2:])
         key = f"orange: for {self.label}\nblue: for {self.runner_up}"
         ax.set_title(key, fontsize="medium", **LITERAL)
@@ -123,36 +132,45 @@ class LatentPoseDisplay:
             ax.set_xlabel(f"runner-up {self.probabilities[1]:.0%}")
         bare(ax)
 
-    def _draw_pose(self, photo: Any, colours: list[str]) -> None:
+    def _draw_pose(self, photo: "Axes", colours: list[str], shares: np.ndarray) -> None:
         from matplotlib.patheffects import withStroke
 
         height, width = self.image.shape[:2]
-        outlined = {"path_effects": [withStroke(linewidth=3.5, foreground="black")]}
+
+        def outlined(thickness: float) -> dict:
+            outline = withStroke(linewidth=thickness + 1.2, foreground="black")
+            return {"linewidth": thickness, "path_effects": [outline]}
+
         photo.imshow(self.image, extent=(0, width, height, 0))
-        for (x0, y0, x1, y1), colour in zip(self.boxes, colours, strict=True):
-            photo.plot([x0, x1, x1, x0, x0], [y0, y0, y1, y1, y0], color=colour, lw=2, **outlined)
+        thicknesses = 0.8 + 2 * np.minimum(np.abs(shares[:-1]) / _BOLD_SHARE, 1)
+        for (x0, y0, x1, y1), colour, own in zip(self.boxes, colours, thicknesses, strict=True):
+            photo.plot([x0, x1, x1, x0, x0], [y0, y0, y1, y1, y0], color=colour, **outlined(own))
         for limb in self.limbs:
-            photo.plot(*self.joints[list(limb)].T, "o-", color="white", lw=2, ms=3, **outlined)
+            photo.plot(*self.joints[list(limb)].T, "o-", color="white", ms=3, **outlined(2))
         photo.set_title(str(self.label), **LITERAL)
         if self.probabilities is not None:
             photo.set_xlabel(f"probability {self.probabilities[0]:.0%}")
         bare(photo)
 
-    def _draw_shares(self, bars: Any, colours: list[str]) -> None:
+    def _draw_shares(self, bars: "Axes", colours: list[str], shares: np.ndarray) -> None:
         places = np.arange(len(self.contributions))
         drawn = bars.barh(places, self.contributions, color=[*colours, GREY], height=0.6)
-        shares = self.contributions / (np.abs(self.contributions).sum() or 1)
         bars.bar_label(drawn, [f"{round(100 * share):d}%" for share in shares], padding=2)
         bars.set_yticks(places, [*self.part_names, "whole image"], **LITERAL)
         bars.axvline(0, color="black", lw=0.8)
         bars.use_sticky_edges = False
         bars.margins(x=0.45)
-        bars.set(xlabel="share of the lead", xticks=[], frame_on=False, box_aspect=1.2)
+        bars.set(
+            xlabel="share of the lead\nover the average class",
+            xticks=[],
+            frame_on=False,
+            box_aspect=1.2,
+        )
         bars.tick_params(left=False)
         bars.invert_yaxis()
 
     @classmethod
-    def from_estimator(cls, model: Any, image: Any, *, ax: Any = None) -> Self:
+    def from_estimator(cls, model: BaseEstimator, image: Any, *, ax: "Axes | None" = None) -> Self:
         """Explain a model's decision on one photo.
 
         Parameters

@@ -2,9 +2,11 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from skaction._model import find_step
@@ -13,6 +15,9 @@ from skaction.still import PoseletBank
 
 _PATCHES_ACROSS = 5
 _GAP = 0.08  # Between two pictures, as a share of one's height.
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 class PoseletDisplay:
@@ -50,7 +55,7 @@ class PoseletDisplay:
         self.names = names
         self.n_columns = n_columns
 
-    def plot(self, ax: Any = None) -> Self:
+    def plot(self, ax: "Axes | None" = None) -> Self:
         """Draw the display.
 
         Parameters
@@ -81,7 +86,12 @@ class PoseletDisplay:
 
     @classmethod
     def from_estimator(
-        cls, model: Any, *, classes: Any = None, n_poselets: int = 1, ax: Any = None
+        cls,
+        model: BaseEstimator,
+        *,
+        classes: ArrayLike | None = None,
+        n_poselets: int = 1,
+        ax: "Axes | None" = None,
     ) -> Self:
         """Draw a model's poselets, with a column for each part.
 

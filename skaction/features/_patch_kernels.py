@@ -15,6 +15,7 @@ _PATCH_FLOOR = float32(14.0**2)
 _GRADIENT_FLOOR = float32(5.0)
 _THRESHOLD = float32(0.25)
 _TEXTURE_WEIGHT = float32(0.02)  # In the dense map, against the orientations.
+_CONTRAST_FLOOR = float32(0.3)  # In the units of the components.
 _ZERO = float32(0)
 
 
@@ -154,4 +155,28 @@ def means_and_strengths(local: np.ndarray) -> np.ndarray:
                 a, b, c, d = upper[left, k], upper[right, k], lower[left, k], lower[right, k]
                 out[0, y, x, k] = float32(0.25) * (a + b + c + d)
                 out[1, y, x, k] = float32(0.5) * np.sqrt(a * a + b * b + c * c + d * d)
+    return out
+
+
+@kernel
+def contrasts(around: np.ndarray, n_channels: int) -> np.ndarray:
+    """Return each cell's distance to each of those `around` it, over the mean of these distances.
+
+    `around` is a map of neighbourhoods, whose cells have `n_channels` each.
+    """
+    n_cells = around.shape[2] // n_channels
+    out = np.empty((len(around), around.shape[1], n_cells), float32)
+    middle = uintp(n_cells // 2 * n_channels)
+    for y in range(len(out)):
+        for x in range(out.shape[1]):
+            total = _ZERO
+            for i in range(n_cells):
+                squares, start = _ZERO, uintp(i * n_channels)
+                for k in range(n_channels):
+                    step = around[y, x, start + uintp(k)] - around[y, x, middle + uintp(k)]
+                    squares += step * step
+                out[y, x, i] = np.sqrt(squares)
+                total += out[y, x, i]
+            for i in range(n_cells):
+                out[y, x, i] /= total / float32(n_cells) + _CONTRAST_FLOOR
     return out

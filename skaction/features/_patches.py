@@ -3,14 +3,14 @@
 import math
 from collections.abc import Sequence
 from numbers import Integral
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 from numpy import float32
 from sklearn.utils import check_scalar
 from sklearn.utils.validation import check_is_fitted
 
-from skaction._learn.unsupervised import k_means, principal_axes
+from skaction._learn.unsupervised import k_means
 from skaction._state import State, StoredState
 from skaction.features._base import DEFAULT_SIZE, Description, Features, pooled_evidence
 from skaction.features._hog import cell_histograms
@@ -20,12 +20,14 @@ from skaction.features._patch_kernels import (
     N_COLOUR,
     PATCH,
     colour_rows,
+    contrasts,
     dense_map,
     gradient_rows,
     means_and_strengths,
     patch_rows,
     rectify_and_pool,
 )
+from skaction.features._patch_learning import Components, learn_filters
 from skaction.features._pooling import (
     MomentPooling,
     as_words,
@@ -41,6 +43,9 @@ _MAX_TRAINING_ROWS = 20_000
 # How many leading components go on: of those that a mirror keeps, and of those that it negates.
 _MAP_TEXTURES = (12, 6)
 _SECOND_LAYER_INPUTS = {"texture": (10, 6), "shape": (16, 16)}
+_CONTRAST_TEXTURES = (8, 0)
+_CONTRAST_SIDE = 5
+_MAX_COMPONENTS = {"contrast": 20}
 
 _THREE_BANDS = MomentPooling(3, has_sides=True, n_blocks=2, n_root_steps=2)
 _FIVE_BANDS = MomentPooling(5, has_sides=True, n_blocks=2, n_root_steps=2)
@@ -49,62 +54,11 @@ _SYMMETRIC_POOLINGS = [
     ("shape", _FIVE_BANDS),
     ("layout", _THREE_BANDS),
     ("strength", _THREE_BANDS),
+    ("contrast", _THREE_BANDS),
 ]
 _PLAIN_POOLINGS = [(name, MomentPooling(n)) for name in ("texture", "shape") for n in (1, 3)]
 
 _Maps = dict[str, np.ndarray]
-
-
-class _Components(NamedTuple):
-    """Leading principal axes, half whitened, and the offset that centres them."""
-
-    axes: np.ndarray
-    offset: np.ndarray
-
-    @classmethod
-    def learn(cls, rows: np.ndarray, n_components: int) -> "_Components":
-        mean, axes, variances = principal_axes(rows, n_components)
-        axes = axes * variances**-0.25 / np.sqrt(np.sqrt(variances).mean())
-        axes = np.pad(axes, [(0, 0), (0, n_components - axes.shape[1])])  # With very few rows.
-        return cls(np.ascontiguousarray(axes), mean @ axes)
-
-    @classmethod
-    def learn_symmetric(
-        cls, rows: np.ndarray, mirrored: np.ndarray, n_components: int
-    ) -> "_Components":
-        """Return components that a mirror keeps, followed by as many that it negates.
-
-        Over a picture and its mirror image, the product of one of each kind sums to zero.
-        """
-        half = math.ceil(n_components / 2)
-        kept = cls.learn((rows + mirrored) / 2, half)
-        negated = cls.learn((rows - mirrored) / 2, half)
-        return cls(np.hstack([kept.axes, negated.axes]), np.pad(kept.offset, (0, half)))
-
-    def __call__(self, local: np.ndarray) -> np.ndarray:
-        cells = local.reshape(-1, local.shape[2]) @ self.axes
-        cells -= self.offset
-        return cells.reshape(*local.shape[:2], -1)
-
-    def leading(self, n_kept: int, n_negated: int) -> np.ndarray:
-        """Return the indices of the first symmetric components of both kinds."""
-        half = len(self.offset) // 2
-        return np.append(np.arange(min(n_kept, half)), half + np.arange(min(n_negated, half)))
-
-
-def _learn_filters(patches: np.ndarray, n_filters: int, rng: np.random.Generator) -> tuple:
-    """Whiten patches and find the directions along which they gather (Coates and Ng, 2012)."""
-    mean, axes, variances = principal_axes(patches, patches.shape[1])
-    whitening = axes / np.sqrt(variances + 0.05 * variances.mean())
-    white = (patches - mean) @ whitening
-    directions = rng.standard_normal((white.shape[1], n_filters), dtype=float32)
-    for _ in range(10):
-        codes = white @ directions
-        codes *= np.abs(codes).argmax(axis=1)[:, None] == np.arange(n_filters)
-        directions += white.T @ codes
-        directions /= np.linalg.norm(directions, axis=0)
-    filters = whitening @ directions / max((white @ directions).std(), float32(1e-3))
-    return filters, mean @ filters
 
 
 def _sample(maps: Sequence[np.ndarray], seed: int) -> np.ndarray:
@@ -120,9 +74,10 @@ class PatchFeatures(Features):
     Every cell of 4 x 4 pixels has three local descriptors: its *texture*, the rectified
     responses of a dictionary of colour patches; its *shape*, the gradient histograms of
     3 x 3 cells; and its *colour*. Poselets see shape and texture on cells of 8 x 8 pixels.
-    A second layer describes each 3 x 3 of those by the *layout* of shape and texture, and by the
-    layout of their *strength*. The whole image is summed up by the second moments of these four
-    in bands and at the sides, by a vocabulary of colours, and by its map of orientations.
+    A second layer describes each of those by the *layout* of shape and texture around it, by the
+    layout of their *strength*, and by its *contrast* with its neighbours. The whole image is
+    summed up by the second moments of these five in bands and at the sides, by a vocabulary of
+    colours, and by its map of orientations.
 
     Parameters
     ----------
@@ -166,7 +121,6 @@ class PatchFeatures(Features):
     """
 
     n_template_channels = 26
-    vector_weights = (1.0, 1.0, 1.0, 1.0, 0.5, 1.0)  # Colour tells places apart, more than actions.
 
     def __init__(
         self,
@@ -207,22 +161,26 @@ class PatchFeatures(Features):
         images = [_check_pixels(image) for image in images]
         mirrored = [np.ascontiguousarray(image[:, ::-1]) for image in images]
         self._fit_filters(images + mirrored, rng)
-
-        self._components: dict[str, _Components] = {}
-        layers = [[self._first_layer(image) for image in side] for side in (images, mirrored)]
-        self._fit_components(layers[0], layers[1], rng)
-        if self.symmetric:
-            layers = [[self._second_layer(self._project(own)) for own in side] for side in layers]
-            self._fit_components(layers[0], layers[1], rng)
         self._fit_colours(images, rng)
+
+        self._components: dict[str, Components] = {}
+        both = images + mirrored
+        first = [self._first_layer(image) for image in both]
+        self._fit_components(first[: len(images)], first[len(images) :], rng)
+        if self.symmetric:
+            second = [
+                self._second_layer(self._project(maps), self._colours(image))
+                for maps, image in zip(first, both, strict=True)
+            ]
+            self._fit_components(second[: len(images)], second[len(images) :], rng)
         return self
 
     def _fit_filters(self, images: list[np.ndarray], rng: np.random.Generator) -> None:
         patches = _sample([patch_rows(_flat(image)) for image in images], int(rng.integers(2**31)))
         if not self.symmetric:
-            self.filters_, self._filter_bias = _learn_filters(patches, self.n_filters, rng)
+            self.filters_, self._filter_bias = learn_filters(patches, self.n_filters, rng)
             return
-        filters, bias = _learn_filters(patches, math.ceil(self.n_filters / 2), rng)
+        filters, bias = learn_filters(patches, math.ceil(self.n_filters / 2), rng)
         mirrored = filters.reshape(PATCH, PATCH, 3, -1)[:, ::-1].reshape(filters.shape)
         self.filters_, self._filter_bias = np.hstack([filters, mirrored]), np.tile(bias, 2)
 
@@ -235,10 +193,11 @@ class PatchFeatures(Features):
             rows = _sample([maps[name] for maps in plain], seed)
             twins = _sample([maps[name][:, ::-1] for maps in mirrored], seed)
             if self.symmetric:
-                self._components[name] = _Components.learn_symmetric(rows, twins, self.n_components)
+                n = min(self.n_components, _MAX_COMPONENTS.get(name, self.n_components))
+                self._components[name] = Components.learn_symmetric(rows, twins, n)
             else:
                 both = np.vstack([rows, twins])
-                self._components[name] = _Components.learn(both, self.n_components)
+                self._components[name] = Components.learn(both, self.n_components)
 
     def _fit_colours(self, images: list[np.ndarray], rng: np.random.Generator) -> None:
         maps = [colour_rows(_flat(image), np.ones(N_COLOUR)) for image in images]
@@ -258,13 +217,23 @@ class PatchFeatures(Features):
         grid = len(image) // CELL, image.shape[1] // CELL
         return {"texture": texture.reshape(*grid, -1), "shape": shape.reshape(*grid, -1)}
 
-    def _second_layer(self, first: _Maps) -> _Maps:
+    def _colours(self, image: np.ndarray) -> np.ndarray:
+        return colour_rows(_flat(image), self._colour_scale)
+
+    def _second_layer(self, first: _Maps, colours: np.ndarray) -> _Maps:
         halves = [
             means_and_strengths(first[name]).take(self._components[name].leading(*counts), axis=3)
             for name, counts in _SECOND_LAYER_INPUTS.items()
         ]
         means, strengths = np.concatenate(halves, axis=3)
-        return {"layout": neighbourhoods(means, 3), "strength": neighbourhoods(strengths, 3)}
+        mean_colours = means_and_strengths(colours.reshape(*first["texture"].shape[:2], -1))[0]
+        n_textures = len(self._components["texture"].leading(*_CONTRAST_TEXTURES))
+        looks = np.dstack([means[..., :n_textures] / 2, mean_colours[..., :3]])
+        return {
+            "layout": neighbourhoods(means, 3),
+            "strength": neighbourhoods(strengths, 3),
+            "contrast": contrasts(neighbourhoods(looks, _CONTRAST_SIDE), looks.shape[2]),
+        }
 
     def _project(self, layer: _Maps) -> _Maps:
         return {name: self._components[name](local) for name, local in layer.items()}
@@ -275,12 +244,11 @@ class PatchFeatures(Features):
             check_is_fitted(self)
         image = _check_pixels(image)
         first = self._first_layer(image)
-        maps = self._project(first)
+        maps = self._project(first) | {"colour": self._colours(image)}
         if self._is_symmetric:
-            maps |= self._project(self._second_layer(maps))
+            maps |= self._project(self._second_layer(maps, maps["colour"]))
         gradients = first["shape"].reshape(-1, 9 * N_BINS)
         maps["dense"] = dense_map(maps["texture"], gradients, self._map_textures())
-        maps["colour"] = colour_rows(_flat(image), self._colour_scale)
         return maps
 
     @property
@@ -291,6 +259,11 @@ class PatchFeatures(Features):
     @property
     def _poolings(self) -> list[tuple[str, MomentPooling]]:
         return _SYMMETRIC_POOLINGS if self._is_symmetric else _PLAIN_POOLINGS
+
+    @property
+    def vector_weights(self) -> tuple[float, ...]:  # type: ignore[override]
+        """Colour counts half: it tells places apart, more than actions."""
+        return *(1.0 for _ in self._poolings), 0.5, 1.0
 
     def _map_textures(self) -> np.ndarray:
         """Return the indices of the components of texture that the dense map keeps."""
@@ -359,9 +332,10 @@ class PatchFeatures(Features):
         self._filter_bias = state.array("filter_bias", (n_filters,), float32)
         n_components = len(state.array("texture_offset", (None,), float32))
 
-        def read(name: str, n_inputs: int) -> _Components:
-            axes = state.array(f"{name}_axes", (n_inputs, n_components), float32)
-            return _Components(axes, state.array(f"{name}_offset", (n_components,), float32))
+        def read(name: str, n_inputs: int) -> Components:
+            n = min(n_components, _MAX_COMPONENTS.get(name, n_components))
+            axes = state.array(f"{name}_axes", (n_inputs, n), float32)
+            return Components(axes, state.array(f"{name}_offset", (n,), float32))
 
         texture = read("texture", 2 * n_filters)
         self._components = {"texture": texture, "shape": read("shape", 9 * N_BINS)}
@@ -370,6 +344,7 @@ class PatchFeatures(Features):
                 raise ValueError("symmetric components come in pairs")
             depth = sum(len(texture.leading(*counts)) for counts in _SECOND_LAYER_INPUTS.values())
             self._components |= {name: read(name, 9 * depth) for name in ("layout", "strength")}
+            self._components["contrast"] = read("contrast", _CONTRAST_SIDE**2)
         self._colour_scale = state.array("colour_scale", (N_COLOUR,), float)
         self.colours_ = state.array("colours", (None, N_COLOUR + 1), float32)
 

@@ -17,14 +17,13 @@ from skaction._learn.familiarity import LeftOut, check_reject
 from skaction._learn.rows import TrainingRows
 from skaction._parallel import single_blas_thread
 from skaction._state import State, Storable, StoredState, common_state, restore_common
-from skaction.still._decisions import DecisionsMixin, ResponsesLike
+from skaction.still._decisions import DecisionsMixin, ResponsesLike, familiarity
 from skaction.still._inference import Poses, PoseSearch
 from skaction.still._potentials import (
     GLOBAL_UNIT,
     POTENTIALS,
     PoseFeatures,
     bank_scores,
-    familiarity,
     may_flip,
     search_all,
 )

@@ -18,6 +18,19 @@ from skaction.still._response import PoseletResponse
 
 ResponsesLike = Sequence[PoseletResponse] | ArrayLike
 
+_STRANGENESS_COST = 1.0
+_RARE_STRANGENESS, _RARE_STRANGENESS_COST = 0.4, 6.0  # Hardly one photo in a hundred has more.
+_BLANK_COST = 10.0
+
+
+def familiarity(responses: list[PoseletResponse], scores: np.ndarray) -> np.ndarray:
+    """Return how much each picture resembles a training class, given the actions' scores."""
+    strangeness = np.array([response.strangeness for response in responses])
+    is_blank = np.array([response.is_blank for response in responses])
+    costs = _STRANGENESS_COST * strangeness + _BLANK_COST * is_blank
+    costs += _RARE_STRANGENESS_COST * np.maximum(strangeness - _RARE_STRANGENESS, 0)
+    return scores.max(axis=1) - costs
+
 
 class DecisionsMixin(ClassifierMixin, ABC):
     """The predicting methods of a classifier that can score each action."""

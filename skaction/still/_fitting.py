@@ -13,6 +13,7 @@ from skaction._parallel import map_tasks
 from skaction.features._base import FeaturesLike, as_features
 from skaction.io import Person
 from skaction.still._detectors import N_FOLDS
+from skaction.still._fit_reader import fit_reader
 from skaction.still._joint_maps import JointLocator
 from skaction.still._joints import JointEstimator, fit_joint_estimator
 from skaction.still._pictures import member_patches
@@ -28,7 +29,6 @@ from skaction.still._training import (
     TrainingViews,
     describe_in_grey,
     describe_people,
-    fit_reader,
     joints_of_rows,
 )
 from skaction.still._whole_image import LeftOutScores, WholeImageModel, fit_whole_image

@@ -6,7 +6,6 @@ from functools import partial
 
 import numpy as np
 
-from skaction._learn.calibration import calibrate
 from skaction._parallel import in_batches, map_tasks
 from skaction.still._inference import Poses, PoseSearch
 from skaction.still._response import PoseletLayout, PoseletResponse
@@ -28,25 +27,6 @@ START_GLOBAL = 0.5
 _START_SCORE = 0.1
 _START_OTHER_ACTION = -0.1
 TYPICAL_SHARPNESS = 3.0  # The factor from that model's scores to logits.
-_TRUSTS = (1.0, 0.5, 0.25, 0.1)
-_POOLED_SHARES = (0.9, 0.75, 0.5, 0.25, 0.0)
-_LOSS_TOLERANCE = 1.02
-_STRANGENESS_COST = 1.0
-_RARE_STRANGENESS, _RARE_STRANGENESS_COST = 0.4, 6.0  # Hardly one photo in a hundred has more.
-_BLANK_COST = 10.0
-
-
-def trust(whole: np.ndarray, parts: np.ndarray, actions: np.ndarray, shares: np.ndarray) -> float:
-    """Return the factor on the parts' scores with which training starts.
-
-    Beside a pretrained network the parts have little to add, and on plain backgrounds much. The
-    factor is half of the one with the least log loss, which overrates them on new pictures.
-    """
-
-    def log_loss(factor: float) -> float:
-        return calibrate(whole + 2 * factor * parts, actions, shares, TYPICAL_SHARPNESS).loss
-
-    return min(_TRUSTS, key=log_loss)
 
 
 def bank_scores(responses: list[PoseletResponse]) -> tuple[np.ndarray, np.ndarray]:
@@ -58,27 +38,6 @@ def bank_scores(responses: list[PoseletResponse]) -> tuple[np.ndarray, np.ndarra
         if response.part_scores is not None:
             own[:] = response.part_scores
     return whole, pooled
-
-
-def pooled_share(
-    whole: np.ndarray, pooled: np.ndarray, actions: np.ndarray, shares: np.ndarray
-) -> float:
-    """Return the largest share of the vote that the pooled parts can have at almost no loss."""
-    losses = []
-    for share in _POOLED_SHARES:
-        scores = START_GLOBAL * ((1 - share) * whole + share * pooled)
-        losses.append(calibrate(scores, actions, shares, TYPICAL_SHARPNESS).loss)
-    is_good = np.array(losses) <= _LOSS_TOLERANCE * min(losses)
-    return _POOLED_SHARES[is_good.argmax()]
-
-
-def familiarity(responses: list[PoseletResponse], scores: np.ndarray) -> np.ndarray:
-    """Return how much each picture resembles a training class, given the actions' scores."""
-    strangeness = np.array([response.strangeness for response in responses])
-    is_blank = np.array([response.is_blank for response in responses])
-    costs = _STRANGENESS_COST * strangeness + _BLANK_COST * is_blank
-    costs += _RARE_STRANGENESS_COST * np.maximum(strangeness - _RARE_STRANGENESS, 0)
-    return scores.max(axis=1) - costs
 
 
 def may_flip(layout: PoseletLayout, classes: np.ndarray) -> np.ndarray:

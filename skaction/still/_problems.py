@@ -4,18 +4,21 @@ from functools import partial
 
 import numpy as np
 
+from skaction._learn.calibration import calibrate
 from skaction._learn.rows import TrainingRows
 from skaction.still._potentials import (
     GLOBAL_UNIT,
     START_GLOBAL,
+    TYPICAL_SHARPNESS,
     PoseFeatures,
     bank_scores,
-    pooled_share,
     same_class,
-    trust,
 )
 from skaction.still._response import PoseletResponse
 from skaction.still._solver import Problem
+
+_TRUSTS = (1.0, 0.5, 0.25, 0.1)
+_POOLED_SHARES = (1.0, 0.75, 0.5, 0.25, 0.0)
 
 
 def with_mirror_images(
@@ -42,6 +45,18 @@ def matrix_problem(X: np.ndarray, rows: TrainingRows, C: float) -> Problem:
     return Problem(X=X, y=rows.actions, costs=C * rows.shares, centre=zeros, start=zeros)
 
 
+def _pooled_share(
+    whole: np.ndarray, pooled: np.ndarray, actions: np.ndarray, shares: np.ndarray
+) -> float:
+    """Return the pooled parts' share of the vote: as in `_trust`, half of what seems best."""
+
+    def log_loss(share: float) -> float:
+        scores = START_GLOBAL * ((1 - share) * whole + share * pooled)
+        return calibrate(scores, actions, shares, TYPICAL_SHARPNESS).loss
+
+    return min(_POOLED_SHARES, key=log_loss) / 2
+
+
 def choose_vote_shares(
     features: PoseFeatures, responses: list[PoseletResponse], rows: TrainingRows
 ) -> np.ndarray:
@@ -52,8 +67,21 @@ def choose_vote_shares(
         return np.array([has_whole, has_pooled], dtype=float)
     whole, pooled = bank_scores(responses)
     to_own = same_class(features.layout.classes, features.classes)
-    share = pooled_share(whole @ to_own, pooled.sum(axis=1) @ to_own, rows.actions, rows.shares)
+    share = _pooled_share(whole @ to_own, pooled.sum(axis=1) @ to_own, rows.actions, rows.shares)
     return np.array([1 - share, share])
+
+
+def _trust(whole: np.ndarray, parts: np.ndarray, actions: np.ndarray, shares: np.ndarray) -> float:
+    """Return the factor on the parts' scores with which training starts.
+
+    Beside a pretrained network the parts have little to add, and on plain backgrounds much. The
+    factor is half of the one with the least log loss, which overrates them on new pictures.
+    """
+
+    def log_loss(factor: float) -> float:
+        return calibrate(whole + 2 * factor * parts, actions, shares, TYPICAL_SHARPNESS).loss
+
+    return min(_TRUSTS, key=log_loss)
 
 
 def pose_problem(
@@ -76,7 +104,7 @@ def pose_problem(
     pose_weights = features.start()
     if vote_shares.any():
         part_scores = features.best_poses(responses, pose_weights, n_jobs).scores
-        pose_weights *= trust(scores @ whole_weights.T, part_scores, rows.actions, rows.shares)
+        pose_weights *= _trust(scores @ whole_weights.T, part_scores, rows.actions, rows.shares)
     else:
         whole_weights[:] = 0
     start = np.column_stack([whole_weights / GLOBAL_UNIT, np.zeros(len(classes)), pose_weights])

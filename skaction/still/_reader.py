@@ -54,6 +54,17 @@ def numbered(people: Sequence[Person]) -> list[Sample]:
     return [Sample(number, person) for number, person in enumerate(people)]
 
 
+def check_same_shapes(views_of_samples: list[list[View]], numbers: Sequence[int]) -> None:
+    """Refuse features whose shape changes from picture to picture."""
+    expected = views_of_samples[0][0].dense.shape, views_of_samples[0][0].sizes
+    for i, views in zip(numbers, views_of_samples, strict=True):
+        for view in views:
+            if (found := (view.dense.shape, view.sizes)) != expected:
+                raise ValueError(
+                    f"Sample {i}: the features have the shapes {found}, not {expected}."
+                )
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Sighting:
     """The looks at one sample and their features: the close-up, if any, and last the scene."""

@@ -73,6 +73,13 @@ def test_means_and_strengths(rng):
     assert_allclose(kernels.means_and_strengths(local), expected, atol=1e-5)
 
 
+def test_contrasts(rng):
+    around = rng.random((3, 2, 9, 4), dtype="f4")
+    distances = np.linalg.norm(around - around[:, :, [4]], axis=3)
+    expected = distances / (distances.mean(axis=2, keepdims=True) + 0.3)
+    assert_allclose(kernels.contrasts(around.reshape(3, 2, 36), 4), expected, atol=1e-5)
+
+
 def test_moment_pooling_and_its_evidence(rng):
     local = rng.standard_normal((10, 8, 6), dtype="f4")
     pooling = MomentPooling(2, has_sides=True, n_blocks=2, n_root_steps=12)
