@@ -48,7 +48,7 @@ def matrix_problem(X: np.ndarray, rows: TrainingRows, C: float) -> Problem:
 def _pooled_share(
     whole: np.ndarray, pooled: np.ndarray, actions: np.ndarray, shares: np.ndarray
 ) -> float:
-    """Return the pooled parts' share of the vote: as in `_trust`, half of what seems best."""
+    """Return the pooled parts' share of the vote: as in `trust`, half of what seems best."""
 
     def log_loss(share: float) -> float:
         scores = START_GLOBAL * ((1 - share) * whole + share * pooled)
@@ -71,7 +71,7 @@ def choose_vote_shares(
     return np.array([1 - share, share])
 
 
-def _trust(whole: np.ndarray, parts: np.ndarray, actions: np.ndarray, shares: np.ndarray) -> float:
+def trust(whole: np.ndarray, parts: np.ndarray, actions: np.ndarray, shares: np.ndarray) -> float:
     """Return the factor on the parts' scores with which training starts.
 
     Beside a pretrained network the parts have little to add, and on plain backgrounds much. The
@@ -104,7 +104,7 @@ def pose_problem(
     pose_weights = features.start()
     if vote_shares.any():
         part_scores = features.best_poses(responses, pose_weights, n_jobs).scores
-        pose_weights *= _trust(scores @ whole_weights.T, part_scores, rows.actions, rows.shares)
+        pose_weights *= trust(scores @ whole_weights.T, part_scores, rows.actions, rows.shares)
     else:
         whole_weights[:] = 0
     start = np.column_stack([whole_weights / GLOBAL_UNIT, np.zeros(len(classes)), pose_weights])

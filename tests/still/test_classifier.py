@@ -6,7 +6,8 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import LinearSVC
 
 from skaction import LatentPoseClassifier, PoseletBank
-from skaction.still._potentials import POTENTIALS, trust
+from skaction.still._potentials import POTENTIALS
+from skaction.still._problems import trust
 
 
 @pytest.fixture(scope="module")

@@ -1,8 +1,8 @@
-import copy
 
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
+from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
@@ -14,10 +14,11 @@ NOISE = np.random.default_rng(0).integers(256, size=(128, 96, 3), dtype=np.uint8
 BLANK = np.full_like(NOISE, 128)
 
 
-def test_blank_and_noise_are_least_familiar_and_rejected(still_model, new_stills):
+def test_blank_and_noise_are_least_familiar_and_rejected(still_model, stills, new_stills):
     scores = still_model.score_samples([BLANK, NOISE, *new_stills.data])
     assert scores[:2].max() < scores[2:].min()
-    wary = copy.deepcopy(still_model).set_params(latentposeclassifier__reject=0.1)
+    wary = clone(still_model).fit(stills.data, stills.target, poseletbank__groups=stills.groups)
+    wary.set_params(latentposeclassifier__reject=0.1)
     is_unknown = wary.predict([BLANK, NOISE, *new_stills.data]) == "unknown"
     assert is_unknown[:2].all()
     assert is_unknown[2:].mean() < 0.3
