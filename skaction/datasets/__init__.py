@@ -4,7 +4,8 @@ from skaction.datasets._coco import load_coco
 from skaction.datasets._crossing import make_crossing
 from skaction.datasets._folder import load_folder
 from skaction.datasets._lsp import load_lsp
-from skaction.datasets._synthetic import make_gestures, make_recording, make_stills, make_walking
+from skaction.datasets._recording import make_recording
+from skaction.datasets._synthetic import make_gestures, make_stills, make_walking
 from skaction.datasets._table import load_table
 from skaction.datasets._timelines import load_timelines
 from skaction.datasets._tracks import load_tracks

@@ -7,7 +7,7 @@ from sklearn.utils import Bunch
 
 from skaction.datasets._figure import Body, Camera, outline, place_joints
 from skaction.datasets._scene import draw_scene
-from skaction.datasets._synthetic import (
+from skaction.datasets._staging import (
     FPS,
     HEADINGS,
     Seed,

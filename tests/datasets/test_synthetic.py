@@ -3,9 +3,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from skaction.datasets import _movements
+from skaction.datasets import _movements, make_gestures, make_recording, make_stills, make_walking
 from skaction.datasets._figure import Body, paint, place_joints
-from skaction.datasets._synthetic import make_gestures, make_recording, make_stills, make_walking
 
 GENERATORS = [make_walking, make_gestures, make_stills]
 
