@@ -378,13 +378,11 @@ class HistogramBayesClassifier(ClassifierMixin, Storable):
         ndarray of shape (n_samples,)
             The labels.
         """
-        if not self.reject:
-            best = self._score(X, Scorer.clip_logits).argmax(axis=1)
-            return self.classes_[best]
         scores = self._score(X, Scorer.logits_and_familiarity)
-        logits, familiarity = scores[:, :-1], scores[:, -1]
-        threshold = rejection_threshold(self.left_out_, self.reject)
-        return with_unknown(self.classes_[logits.argmax(axis=1)], familiarity < threshold)
+        labels, familiarity = self.classes_[scores[:, :-1].argmax(axis=1)], scores[:, -1]
+        if self.reject == 0:
+            return labels
+        return with_unknown(labels, familiarity < rejection_threshold(self.left_out_, self.reject))
 
     def __skaction_state__(self) -> State:
         if not self.__sklearn_is_fitted__():

@@ -136,11 +136,7 @@ class Scorer:
 
     def clip_logits(self, seen: Seen) -> np.ndarray:
         """Return the logits of whole clips."""
-        evidence = self.evidence(seen)
-        of_moving = self.logits(evidence.motion + evidence.appearance)
-        return np.where(
-            seen.is_moving[:, None], of_moving, evidence.appearance + _log(self._when_still)
-        )
+        return self.logits_and_familiarity(seen)[:, :-1]
 
     def frame_probabilities(self, seen: Seen) -> np.ndarray:
         """Return the probabilities that single frames suggest; the priors if nothing moves.
@@ -154,15 +150,20 @@ class Scorer:
 
     def familiarity(self, seen: Seen) -> np.ndarray:
         """Return how much whole clips resemble one of the classes."""
-        evidence = self.evidence(seen)
-        of_moving = (evidence.motion + evidence.appearance).max(axis=1) / self.weights.sharpness
-        return np.where(
-            seen.is_moving, of_moving, still_familiarity(evidence.likeness, self._knows_stillness)
-        )
+        return self.logits_and_familiarity(seen)[:, -1]
 
     def logits_and_familiarity(self, seen: Seen) -> np.ndarray:
-        """Return the logits, followed by a column of the familiarity."""
-        return np.column_stack([self.clip_logits(seen), self.familiarity(seen)])
+        """Return the logits of whole clips, followed by a column of their familiarity."""
+        evidence = self.evidence(seen)
+        both_cues = evidence.motion + evidence.appearance
+        of_moving = self.logits(both_cues), both_cues.max(axis=1) / self.weights.sharpness
+        of_still = (
+            evidence.appearance + _log(self._when_still),
+            still_familiarity(evidence.likeness, self._knows_stillness),
+        )
+        return np.where(
+            seen.is_moving[:, None], np.column_stack(of_moving), np.column_stack(of_still)
+        )
 
 
 def still_familiarity(likeness: np.ndarray, knows_stillness: bool) -> np.ndarray:
