@@ -8,7 +8,7 @@ from itertools import chain
 from typing import TYPE_CHECKING, Any, TypeVar
 from uuid import uuid4
 
-from joblib import ParallelBackendBase, effective_n_jobs
+from joblib import ParallelBackendBase, cpu_count, effective_n_jobs
 from sklearn.utils.parallel import Parallel, delayed
 from threadpoolctl import ThreadpoolController
 
@@ -21,6 +21,7 @@ Result = TypeVar("Result")
 # joblib polls for results, so tasks of a millisecond go to it in batches.
 _MAX_BATCH = 16
 _BATCHES_PER_WORKER = 16
+_MAX_DECODER_THREADS = 16  # FFmpeg advises against more.
 
 thread_pools = cache(ThreadpoolController)
 
@@ -69,6 +70,14 @@ def single_blas_thread() -> Iterator[None]:
         yield
     finally:
         _blas_limit.leave()
+
+
+def threads_for_each(n_jobs: int | None, n_videos: int = 1) -> int:
+    """Return how many threads may decode each of some videos that share `n_jobs` workers."""
+    n_threads = effective_n_jobs(n_jobs) // max(n_videos, 1)
+    if n_threads <= 1:
+        return 1
+    return min(n_threads, cpu_count(), _MAX_DECODER_THREADS)
 
 
 def progress(

@@ -129,8 +129,7 @@ def make_parser() -> ArgumentParser:
         command = commands.add_parser(name, help=summary, description=summary)
         add_arguments(command)
         add = command.add_argument
-        if name != "code":
-            add("--jobs", metavar="N", type=int, default=-1, help="cores to use (default: all)")
+        add("--jobs", metavar="N", type=int, default=-1, help="cores to use (default: all)")
         add("-q", "--quiet", dest="verbose", action="store_false", help="show no progress")
         add("--traceback", action="store_true", help="show where in the code an error arose")
     return parser

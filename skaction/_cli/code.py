@@ -6,7 +6,7 @@ from sklearn.base import BaseEstimator
 
 from skaction._cli.console import Console, count, printable
 from skaction._cli.files import check_output, list_samples
-from skaction._cli.models import kind_of
+from skaction._cli.models import kind_of, set_everywhere
 from skaction._parallel import progress
 from skaction.display import write_labelled_video
 from skaction.io import Clip, DamagedVideoError, Track
@@ -25,6 +25,7 @@ def run(args: Namespace, console: Console) -> None:
         raise ValueError(f"{args.model} learned from photos. Use skaction predict.")
     videos = list(dict.fromkeys(list_samples(args.paths, "clip", console)))
     _check_outputs(args, videos)
+    set_everywhere(model, "n_jobs", args.jobs)
 
     intervals: list[Interval] = []
     n_coded, readable, people = 0, None, None

@@ -69,6 +69,7 @@ class Analysis:
     settings: Settings
     max_points: int
     features: FeaturesLike | None  # Of the appearance.
+    n_threads: int = 1  # That decode one clip.
 
     def appearance(self, steps: list[Step]) -> Appearance | None:
         """Return what some steps look like, unless appearance is off or they are blank."""
@@ -78,7 +79,7 @@ class Analysis:
 
     def field(self, clip: Clip) -> MotionField:
         """Analyse one clip, in memory that does not grow with its length."""
-        reader, engine = self.settings.read(clip), Engine(self.settings)
+        reader, engine = self.settings.read(clip, self.n_threads), Engine(self.settings)
         builder = FieldBuilder(self, clip, engine)
         builder.add(engine.run(reader))
         return builder.field(reader.start, reader.box)

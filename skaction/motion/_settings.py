@@ -80,13 +80,14 @@ class Settings:
         width, height = (unit * round(max(scale * n, MIN_SIDE) / unit) for n in (width, height))
         return width, height
 
-    def read(self, clip: Clip) -> FrameReader:
+    def read(self, clip: Clip, n_threads: int = 1) -> FrameReader:
         """Return the frames of a clip at the working size and rate."""
         return FrameReader(
             clip,
             self.frame_size,
             self.fps,
             min_side=MIN_SIDE,
+            threads=n_threads,
             stretch=self.stabilise,
             quick=self.compact,
         )

@@ -13,6 +13,7 @@ from sklearn.utils import Tags, check_scalar
 
 from skaction._cache import SampleTransformerMixin
 from skaction._checks import check_option
+from skaction._parallel import threads_for_each
 from skaction._state import State, Storable, StoredState
 from skaction._types import ClipsLike
 from skaction.features import TextureFeatures
@@ -190,8 +191,13 @@ class MotionEnergyTransformer(SampleTransformerMixin, Storable):
             name = f"{type(features).__name__} of {width} x {height}"
         return Settings.checked(vars(self) | {"appearance": name})
 
-    def analysis(self) -> Analysis:
+    def analysis(self, n_clips: int = 1) -> Analysis:
         """Check the parameters, and return them as the engine takes them.
+
+        Parameters
+        ----------
+        n_clips : int, default=1
+            How many clips share the workers. Those that are left over help to decode.
 
         Returns
         -------
@@ -203,7 +209,7 @@ class MotionEnergyTransformer(SampleTransformerMixin, Storable):
             fitted = getattr(self, "appearance_", None)
             features = fitted if type(fitted) is type(features) else features
             as_features(features).load()  # So that a missing network is not blamed on a sample.
-        return Analysis(settings, self.max_points, features)
+        return Analysis(settings, self.max_points, features, threads_for_each(self.n_jobs, n_clips))
 
     def fit(self, X: ClipsLike, y: object = None) -> Self:
         """Check the parameters and the clips, and fit a copy of `appearance`.
@@ -257,10 +263,11 @@ class MotionEnergyTransformer(SampleTransformerMixin, Storable):
         list of MotionField
             One per sample. Past 512 MB, the fields' arrays lie in a temporary file.
         """
-        analyse = self.analysis().field
         clips = check_clips(X, MIN_SIDE)
+        analysis = self.analysis(len(clips))
+        analyse = analysis.field
         if effective_n_jobs(self.n_jobs) == 1:
-            analyse = SharedPasses(self.analysis(), clips).field
+            analyse = SharedPasses(analysis, clips).field
         options = {"n_jobs": self.n_jobs, "verbose": self.verbose, "description": "Clips"}
         if (
             effective_n_jobs(self.n_jobs) > 1

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import partial
 from numbers import Real
 from typing import ClassVar, Self
@@ -13,7 +14,7 @@ from sklearn.utils import Tags, check_scalar
 from sklearn.utils.validation import check_is_fitted
 
 from skaction._checks import RandomStateLike, check_at_least, check_groups, make_generator
-from skaction._parallel import single_blas_thread
+from skaction._parallel import single_blas_thread, threads_for_each
 from skaction._state import State, Storable, StoredState
 from skaction._types import ClipsLike
 from skaction.io import Clip, check_clips
@@ -212,10 +213,14 @@ class TimelineClassifier(Storable):
         self.durations_ = coder.chains[0].expected.durations
         self.resolution_, self.delay_ = coder.period, coder.delay
 
-    def _code(self, clips: list[Clip]) -> list[tuple[list[Interval], Watched]]:
+    def coder(self, n_recordings: int = 1) -> Coder:
+        """Return the fitted classifier as `segment` takes it. The recordings share `n_jobs`."""
         check_is_fitted(self)
+        return replace(self.coder_, n_threads=threads_for_each(self.n_jobs, n_recordings))
+
+    def _code(self, clips: list[Clip]) -> list[tuple[list[Interval], Watched]]:
         options = {"n_jobs": self.n_jobs, "verbose": self.verbose, "description": "Recordings"}
-        return map_samples(partial(_code_and_watch, self.coder_), clips, **options)
+        return map_samples(partial(_code_and_watch, self.coder(len(clips))), clips, **options)
 
     def predict(self, X: ClipsLike) -> list[list[Interval]]:
         """Code recordings, in memory that does not grow with their length.

@@ -52,6 +52,8 @@ class Coder(ABC):
         What the decoder expects.
     classes, priors : ndarray
         What a `Reading` has probabilities of, and those before the first.
+    n_threads : int
+        How many decode a recording.
     """
 
     settings: Settings
@@ -59,6 +61,7 @@ class Coder(ABC):
     chains: Sequence[Chain]
     classes: np.ndarray
     priors: np.ndarray
+    n_threads: int = 1
 
     @abstractmethod
     def watch(self) -> Watcher:
@@ -75,7 +78,8 @@ class Coder(ABC):
 
     def evidence(self, clip: Clip, watched: Watched, verbose: int) -> Iterator[Evidence]:
         """Yield a recording's evidence; before an error about damage, all that there is."""
-        watcher, steps = self.watch(), timed_steps(self.settings, clip, watched, verbose)
+        watcher = self.watch()
+        steps = timed_steps(self.settings, clip, watched, verbose, self.n_threads)
         return then_flush(itertools.starmap(watcher.push, steps), watcher.flush)
 
     def verdicts(self, clip: Clip, watched: Watched, verbose: int = 0) -> Iterator[Verdict]:

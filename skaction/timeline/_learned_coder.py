@@ -77,6 +77,7 @@ class LearnedCoder(Coder):
     state_filter: ContextFilter  # From all those scores to the logits of all chains.
     smoothings: list[Smoothing]
     lag: int
+    n_threads: int = 1
 
     def __post_init__(self) -> None:
         self.labels, self.classes = self.ethogram.labels, np.array(self.ethogram.labels)

@@ -55,10 +55,10 @@ def moment_start(step: Step, settings: Settings, origin: float, is_first: bool) 
 
 
 def timed_steps(
-    settings: Settings, clip: Clip, watched: Watched, verbose: int
+    settings: Settings, clip: Clip, watched: Watched, verbose: int, n_threads: int = 1
 ) -> Iterator[tuple[float, Step]]:
     """Yield each step with its start, and keep `watched` up to date, also after an error."""
-    reader, engine = settings.read(clip), Engine(settings)
+    reader, engine = settings.read(clip, n_threads), Engine(settings)
     try:
         for number, step in enumerate(
             engine.run(reader, progress(reader.instants(), verbose, "Frames"))
@@ -97,7 +97,8 @@ class FrameObserver:
         return Moment(start, probabilities, step.activity, counts, self._appearance)
 
     def moments(self, clip: Clip, watched: Watched, verbose: int = 0) -> Iterator[Moment]:
-        for start, step in timed_steps(self.settings, clip, watched, verbose):
+        n_threads = self.model.analysis.n_threads
+        for start, step in timed_steps(self.settings, clip, watched, verbose, n_threads):
             yield self.moment(start, step)
 
     def judge(self, summary: csr_matrix, appearance: Appearance | None) -> np.ndarray:

@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 
 from sklearn.base import BaseEstimator
-from sklearn.utils.validation import check_is_fitted
 
 from skaction._types import ClipLike, ClipsLike
 from skaction.io import Track
@@ -23,8 +22,7 @@ def make_coder(model: BaseEstimator) -> Coder:
     if isinstance(getattr(model, "best_estimator_", None), TimelineClassifier):
         model = model.best_estimator_
     if isinstance(model, TimelineClassifier):
-        check_is_fitted(model)
-        return model.coder_
+        return model.coder()
     if not isinstance(model, Segmenter):
         model = Segmenter(model).fit()
     elif not hasattr(model, "actions_"):

@@ -17,8 +17,7 @@ def run(capsys, tmp_path, monkeypatch):
     monkeypatch.setenv("TQDM_DELAY", "2")
 
     def run(command, *arguments):
-        jobs = [] if command == "code" else ["--jobs", "1"]
-        status = main([command, *map(str, arguments), "--quiet", *jobs])
+        status = main([command, *map(str, arguments), "--quiet", "--jobs", "1"])
         out, err = capsys.readouterr()
         return SimpleNamespace(status=status, out=out, errors=err.splitlines())
 

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from media import write_video
 
+from skaction import BackboneFeatures, load_model
 from skaction.datasets import make_crossing, make_walking
 from skaction.io import read_video
 from skaction.timeline import read_intervals, score_intervals
@@ -94,6 +95,26 @@ def test_code_labels_each_person(run, video_file):
     assert (result.status, result.errors) == (0, [])
     assert len({interval.subject for interval in read_intervals("t.csv")}) > 1
     assert read_video("out.mp4").shape[0] == read_video("scene.mp4").shape[0]
+
+
+def test_code_can_find_people_with_the_detector(run, video_file, monkeypatch):
+    def detect(picture):
+        height, width, _ = picture.shape
+        return np.array([[0, 0, width / 2, height]]), np.ones(1)
+
+    monkeypatch.setattr("skaction._cli.code.PersonDetector", lambda: detect)
+    write_video("scene.mp4", make_crossing(random_state=0).video)
+    result = run("code", video_file, "scene.mp4", "-o", "t.csv", "--detector")
+    assert (result.status, result.errors) == (0, [])
+    assert len({interval.subject for interval in read_intervals("t.csv")}) == 1
+
+
+def test_a_model_with_the_backbone_is_trained_and_applied(run, clips):
+    pytest.importorskip("transformers", reason="needs the backbone extra")
+    assert run("train", clips, "--backbone", "-o", "m.skops").status == 0
+    assert isinstance(load_model("m.skops")[0].appearance_, BackboneFeatures)
+    assert run("predict", "m.skops", clips / "circle", "-o", "t.csv", "--reject", 0).status == 0
+    assert {row["label"] for row in rows_of("t.csv")} == {"circle"}
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs a file name that is no Unicode")

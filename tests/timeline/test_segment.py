@@ -60,6 +60,12 @@ def test_an_empty_scene_gives_no_interval(video_model, recording, scene):
     assert segment(video_model, frames.clip(0, 255).astype(np.uint8)) == []
 
 
+def test_more_cores_find_the_same_intervals(video_model, cluttered, tmp_path):
+    path = write_video(tmp_path / "a.mp4", cluttered.video[:400])
+    threaded = copy.deepcopy(video_model).set_params(motionenergytransformer__n_jobs=2)
+    assert segment(threaded, path) == segment(video_model, path) != []
+
+
 def test_background_footage_keeps_unknown_movements_out(video_model, cluttered, tmp_path):
     background = [make_recording(60, unknown=1, random_state=7).video]
     strict = Segmenter(video_model).fit(background=background)
