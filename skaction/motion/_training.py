@@ -157,7 +157,7 @@ class TrainingClips:
         }
         for name, counts in zip(("clips.plain", "clips.mirrored"), self.views, strict=False):
             state[f"{name}.counts"] = counts.data
-            state[f"{name}.cells"] = counts.indices
+            state[f"{name}.cells"] = counts.indices.astype(np.min_scalar_type(counts.shape[1]))
             state[f"{name}.sizes"] = np.diff(counts.indptr)
         return state if self.looks is None else state | self.looks.state()
 

@@ -21,7 +21,6 @@ FORMAT_VERSION = 2
 
 _MANIFEST = "skaction.json"
 _MAX_UNPACKED_BYTES = 4 * 2**30
-_COMPRESSION: dict[str, Any] = {"compression": zipfile.ZIP_DEFLATED, "compresslevel": 1}
 
 
 class _NewerFormatError(Exception):
@@ -34,9 +33,12 @@ def _pack(model: BaseEstimator, thumbnails: bool) -> bytes:
     writer = _format2.Writer(thumbnails)
     manifest = {"format": FORMAT_VERSION, "skaction": skaction.__version__}
     manifest.update(model=writer.encode(model), records=writer.records)
-    buffer = io.BytesIO(skops.io.dumps(writer.foreign, **_COMPRESSION))
-    with zipfile.ZipFile(buffer, "a", **_COMPRESSION) as archive:
-        archive.writestr(_MANIFEST, json.dumps(manifest, indent=1))
+    buffer = io.BytesIO(
+        skops.io.dumps(writer.foreign, compression=zipfile.ZIP_DEFLATED, compresslevel=1)
+    )
+    # Weights hardly compress, and inflating them would be most of the time that loading takes.
+    with zipfile.ZipFile(buffer, "a") as archive:
+        archive.writestr(_MANIFEST, json.dumps(manifest, indent=1), zipfile.ZIP_DEFLATED)
         for name, array in writer.arrays.items():
             with archive.open(name, "w", force_zip64=True) as member:
                 np.save(member, array, allow_pickle=False)
