@@ -41,21 +41,23 @@ class AlarmFilter:
 
 
 def fit_alarm_filter(
-    model: VideoModel, alarms: Sequence[csr_matrix], allowed: float
+    model: VideoModel, alarms: Sequence[csr_matrix], recordings: Sequence[int], allowed: float
 ) -> AlarmFilter:
     """Tell the training clips from false `alarms`, so that only `allowed` of those get through.
 
-    The threshold rests on each alarm's best score with that alarm left out, since in another
-    room the same movement may get another label. A few minutes of footage cannot show a rate of a
+    The threshold rests on each alarm's best score, since in another room the same movement may
+    get another label. It is scored with its recording left out or, if that has them all, itself.
+    A few minutes of footage cannot show a rate of a
     few an hour, so a normal tail extends the scores that were seen.
     """
     clips, n_classes, n_alarms = model.training_clips, len(model.classes), len(alarms)
     known = clips.rows(n_classes).with_mirror_images(model.mirrored_classes)
     numbers = np.arange(n_alarms)
+    groups = np.array(recordings) if len(set(recordings)) > 1 else numbers
     rows = TrainingRows(
         actions=np.append(known.actions, np.full(n_alarms, n_classes)),
         samples=np.append(known.samples, known.samples.max() + 1 + numbers),
-        groups=np.append(known.groups, known.groups.max() + 1 + numbers),
+        groups=np.append(known.groups, known.groups.max() + 1 + groups),
         weights=np.append(known.weights, np.ones(n_alarms)),
         n_classes=n_classes + 1,
     )

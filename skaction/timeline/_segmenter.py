@@ -145,18 +145,21 @@ class Segmenter(Storable):
                 'HistogramBayesClassifier. Train another classifier with a class "background".'
             )
         alarms: list[Bout] = []
+        recordings: list[int] = []
         hours = 0.0
         for index, clip in enumerate(check_clips(background, MIN_SIDE)):
             watched = Watched()
             with naming_sample(index, clip), single_blas_thread():
                 bouts = bouts_of(coder.verdicts(clip, watched), watched)
-                alarms += [bout for bout in bouts if coder.judge(bout) is not None]
+                own = [bout for bout in bouts if coder.judge(bout) is not None]
+            alarms += own
+            recordings += [index] * len(own)
             hours += (watched.stop - watched.start) / 3600
         allowed = self.false_alarms_per_hour * hours
         if len(alarms) <= allowed:
             return None
         counts = [alarm.summary.counts for alarm in alarms]
-        return fit_alarm_filter(observer.model, counts, allowed)
+        return fit_alarm_filter(observer.model, counts, recordings, allowed)
 
     def _set_fitted(self, actions: Actions, knows_stillness: bool, checksum: int) -> None:
         self.actions_, self.knows_stillness_ = actions, knows_stillness
