@@ -2,7 +2,7 @@
 
     python examples/benchmarks/speed.py [section ...]
 
-The sections are kernels, poses, files, entry_points, workers, startup and growth.
+The sections are kernels, poses, files, phone, backbone, entry_points, workers, startup and growth.
 """
 
 import pickle
@@ -33,7 +33,17 @@ from skaction.datasets import make_gestures, make_recording, make_stills
 from skaction.still._detectors import score_maps
 from skaction.still._inference import PoseSearch
 
-SECTIONS = ["kernels", "poses", "files", "entry_points", "workers", "startup", "growth"]
+SECTIONS = [
+    "kernels",
+    "poses",
+    "files",
+    "phone",
+    "backbone",
+    "entry_points",
+    "workers",
+    "startup",
+    "growth",
+]
 SIZES = [(160, 120), (640, 480), (1920, 1080)]
 RNG = np.random.default_rng(0)
 
@@ -134,21 +144,75 @@ def decode_only(paths: list[str]) -> None:
             sum(1 for _ in file.decode(video=0))
 
 
+def apply_to_each(opponent: Callable, paths: list[str], boxes: list) -> list[np.ndarray]:
+    return list(map(opponent, paths, boxes))
+
+
 def files() -> None:
-    for name in ("weizmann", "ut_interaction", "arm_gestures", "jhmdb", "lsp", "stanford8"):
+    for name in (
+        "weizmann",
+        "ut_interaction",
+        "arm_gestures",
+        "hand_signs",
+        "jhmdb",
+        "lsp",
+        "stanford8",
+    ):
         model, paths, boxes = fitted(name)
         is_video = name not in ("lsp", "stanford8")
         paths, boxes = paths[: 27 if is_video else 100], boxes[: 27 if is_video else 100]
         opponent = opponents.flow_svm if is_video else opponents.dinov2_probe
         ours, theirs, reading = race(
             partial(model.predict, paths if is_video else list(map(skaction.Person, paths, boxes))),
-            partial(lambda *arguments: list(map(*arguments)), opponent, paths, boxes),
+            partial(apply_to_each, opponent, paths, boxes),
             partial(decode_only if is_video else lambda X: list(map(io.read_image, X)), paths),
         )
         print(
             f"{name}, files to labels: {1e3 * ours / len(paths):.1f} ms each, {reading / ours:.0%} "
             f"of it decoding; {theirs / ours:.1f} times {opponent.__name__}"
         )
+
+
+def write_phone_clip(folder: str, seconds: float) -> str:
+    """Write a synthetic gesture at 1920 x 1080, and return its path."""
+    path = f"{folder}/phone.mp4"
+    make_recording(
+        seconds, size=SIZES[2], fps=30, pause=(0, 0), unknown=0, path=path, random_state=3
+    )
+    return path
+
+
+def phone() -> None:
+    model = fitted("weizmann")[0]
+    with tempfile.TemporaryDirectory() as folder:
+        X = [write_phone_clip(folder, 2.0)]
+        ours, reading, theirs = race(
+            partial(model.predict, X),
+            partial(decode_only, X),
+            partial(opponents.flow_svm, X[0], None),
+            repeat=7,
+        )
+    print(
+        f"Two seconds of 1080p, file to label: {1e3 * ours:.0f} ms, {reading / ours:.0%} of it "
+        f"decoding; {theirs / ours:.1f} times flow_svm"
+    )
+
+
+def backbone() -> None:
+    for name in ("weizmann", "hand_signs", "jhmdb"):
+        data = protocols.load(name)
+        chosen = RNG.permutation(len(data.y))[:10]
+        paths, ratios = [data.paths[i] for i in chosen], []
+        for precision in ("auto", "float32"):
+            model = video_model()
+            model[0].set_params(appearance=skaction.BackboneFeatures(precision=precision))
+            ours, theirs = race(
+                partial(model.fit(paths, data.y[chosen]).predict, paths),
+                partial(apply_to_each, opponents.dinov2_frames, paths, [None] * len(paths)),
+                repeat=2,
+            )
+            ratios.append(f"{theirs / ours:.1f} with {precision=}")
+        print(f"{name} with the backbone, times dinov2_frames: {', '.join(ratios)}")
 
 
 def entry_points() -> None:
@@ -191,15 +255,27 @@ def entry_points() -> None:
         print(f"| {name} | {' | '.join(row)} |")
 
 
+def on_two_workers(model: Pipeline) -> Pipeline:
+    twin = pickle.loads(pickle.dumps(model))
+    return twin.set_params(**{f"{step}__n_jobs": 2 for step in model.named_steps})
+
+
 def workers() -> None:
-    for name in ("weizmann", "jhmdb", "lsp"):
+    for name in ("weizmann", "hand_signs", "jhmdb", "lsp"):
         model, paths, _ = fitted(name)
-        y = model.predict(paths)
-        both = pickle.loads(pickle.dumps(model))
-        both.set_params(**{f"{step}__n_jobs": 2 for step in model.named_steps})
+        y, both = model.predict(paths), on_two_workers(model)
         one, two = race(*(partial(m.predict, paths * 3) for m in (model, both)))
         fit_one, fit_two = race(*(partial(clone(m).fit, paths, y) for m in (model, both)), repeat=2)
         print(f"{name}, n_jobs=2: predict {one / two:.2f} times, fit {fit_one / fit_two:.2f} times")
+    models = fitted("weizmann")[0], on_two_workers(fitted("weizmann")[0])
+    with tempfile.TemporaryDirectory() as folder:
+        recordings = {
+            "ceiling": protocols.load("ceiling").paths[0],
+            "1080p": write_phone_clip(folder, 10.0),
+        }
+        for name, path in recordings.items():
+            one, two = race(*(partial(timeline.segment, model, path) for model in models))
+            print(f"{name}, n_jobs=2: segment {one / two:.2f} times")
 
 
 def startup() -> None:
