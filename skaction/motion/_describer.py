@@ -11,8 +11,9 @@ from skaction.motion._triads import BOUNDED, MOVING, RATIO
 
 _MEASURES = {"energy": MOVING, "bounded": BOUNDED, "ratio": RATIO}
 _POINTS_PER_CELL = 1 / 8  # The most that a frame gives, for each cell of a 4:3 picture.
-_SCALES = (0.5, 2.0)  # How far the neighbourhood may shrink and grow with the motion.
-_MAX_LEVEL_SHIFT = 0.7
+# How far the neighbourhood may shrink and grow with the motion, for each name in `context`.
+_SCALES = {"size": (0.7, 1.4), "scale": (0.5, 2.0)}
+_MAX_LEVEL_SHIFT = 0.7  # Under "scale", by how much a point may blend a level with the next.
 # Multiples of these, modulo 1, spread evenly however many are taken.
 _GOLDEN, _SILVER = 0.6180339887498949, 0.41421356237309515
 
@@ -49,19 +50,17 @@ def _read_points(
     probes: np.ndarray,
     weights: np.ndarray,
     cells: np.ndarray,
-    fits_scale: bool,
+    scales: tuple[float, float],
+    max_shift: float,
     out: np.ndarray,
 ) -> None:
     """Fill a row of `out` for each cell: its probes, and in any further columns its position."""
     height, width = weights.shape
     centre_y, centre_x, spread_y, spread = _points.moments(weights)
-    scale, shifts = 1.0, np.zeros(len(cells), np.float32)
-    if fits_scale:
-        scale = min(max(6 * spread_y / height, _SCALES[0]), _SCALES[1])
-        for i in range(
-            len(cells)
-        ):  # Evenly spread blends, so that a clip stands for several sizes.
-            shifts[i] = _MAX_LEVEL_SHIFT * ((i + latest) * _SILVER % 1)
+    scale = min(max(6 * spread_y / height, scales[0]), scales[1])
+    shifts = np.empty(len(cells), np.float32)
+    for i in range(len(cells)):
+        shifts[i] = max_shift * ((i + latest) * _SILVER % 1)
     placed = probes.copy()
     for probe in placed:
         probe[0] = max(latest - probe[0], 0) % len(history)
@@ -83,6 +82,10 @@ class PointDescriber:
         self._settings, self._grid, self._layout = settings, grid, make_layout(settings)
         self._probes = np.concatenate(probe_groups(settings.n_levels, settings.context))
         self._static_levels = static_levels(settings)
+        self._scales = next(
+            (_SCALES[name] for name in settings.context if name in _SCALES), (1.0, 1.0)
+        )
+        self._max_shift = _MAX_LEVEL_SHIFT if "scale" in settings.context else 0.0
         n_slots = self._probes[:, 0].max() + 1
         shape = (n_slots, settings.n_levels + 1, *grid, settings.n_channels)
         self._history = np.zeros(shape, np.float32)
@@ -104,9 +107,15 @@ class PointDescriber:
     def describe(self, cells: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """Return the measures of some cells of the latest step, as a field stores them."""
         measures = np.empty((len(cells), len(self._layout.names)), np.float32)
-        fits_scale = "scale" in self._settings.context
         _read_points(
-            self._history, self._latest, self._probes, weights, cells, fits_scale, measures
+            self._history,
+            self._latest,
+            self._probes,
+            weights,
+            cells,
+            self._scales,
+            self._max_shift,
+            measures,
         )
         if self._layout.units is None:
             return measures

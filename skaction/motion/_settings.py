@@ -13,8 +13,8 @@ from skaction.io._samples import Box
 from skaction.io._validation import MIN_SIDE
 from skaction.motion._filters import MAX_LEVELS
 
-CONTEXTS = ("space", "time", "shape", "outline", "position", "scale")
-USUAL_CONTEXT = ("space", "time", "outline", "position", "scale")
+CONTEXTS = ("space", "time", "shape", "outline", "position", "scale", "size")
+USUAL_CONTEXT = ("space", "time", "outline", "position", "size")
 MEASURES = ("energy", "bounded", "ratio")
 _MAX_ASPECT = 8
 
@@ -53,8 +53,9 @@ class Settings:
             raise ValueError(f"context must list some of {CONTEXTS}, got {context!r}.")
         for name in context:
             check_option(name, "Each of context", CONTEXTS)
-        if "shape" in context and "outline" in context:
-            raise ValueError('context takes "shape" or its finer form "outline", not both.')
+        for one, other in (("shape", "outline"), ("scale", "size")):
+            if one in context and other in context:
+                raise ValueError(f"context takes {one!r} or {other!r}, not both.")
 
         values = {**parameters, "context": [name for name in CONTEXTS if name in context]}
         plain_types: dict[str, Any] = {field.name: field.type for field in fields(cls)}

@@ -75,11 +75,11 @@ class MotionEnergyTransformer(SampleTransformerMixin, Storable):
         "energy" is the difference and the sum of the roots of R and L, as shares of all motion
         energy at that place. "bounded" is ``(R - L) / (R + L + S)``, and "ratio" the paper's
         ``(R - L) / S``.
-    context : tuple of str, default=("space", "time", "outline", "position", "scale")
+    context : tuple of str, default=("space", "time", "outline", "position", "size")
         What describes a point beside its own measures: its neighbours in space, its recent past,
-        the fine static energies around it, and its position within the motion. "scale" fits the
-        neighbourhood to the size of the motion and blends adjacent levels. "shape" is a coarser
-        and cheaper form of "outline".
+        the fine static energies around it, and its position within the motion. "size" fits the
+        neighbourhood to the size of the motion. "shape" is a coarser form of "outline", and
+        "scale" a stronger form of "size".
     cell_size : {1, 2, 4, 8}, default=4
         Energies are averaged over squares of this many working pixels a side.
     step : int, default=3

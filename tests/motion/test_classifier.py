@@ -3,8 +3,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit, softmax
 from sklearn.base import clone
+from sklearn.linear_model import RidgeClassifier
 from sklearn.metrics import log_loss
-from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 
 from skaction import Clip, HistogramBayesClassifier, MotionEnergyTransformer, MotionHistogram
@@ -204,4 +204,4 @@ def test_motion_histogram_has_the_classifiers_cells(walking):
     odds = np.exp(rows @ classifier.cell_weights_ + classifier.intercept_)
     assert_allclose(odds / odds.sum(axis=1, keepdims=True), classifier.predict_proba(X), atol=1e-4)
     assert len(histogram.get_feature_names_out()) == rows.shape[1]
-    assert KNeighborsClassifier(1).fit(rows[:16], y[:16]).score(rows[16:], y[16:]) == 1
+    assert RidgeClassifier(alpha=0.01).fit(rows[:16], y[:16]).score(rows[16:], y[16:]) == 1
