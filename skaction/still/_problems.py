@@ -18,6 +18,9 @@ from skaction.still._response import PoseletResponse
 from skaction.still._solver import Problem
 
 _TRUSTS = (1.0, 0.5, 0.25, 0.1)
+_SEARCH_DISCOUNT = (
+    0.5  # Training scores overrate the parts more where they have several placements.
+)
 _POOLED_SHARES = (1.0, 0.75, 0.5, 0.25, 0.0)
 
 
@@ -105,6 +108,8 @@ def pose_problem(
     if vote_shares.any():
         part_scores = features.best_poses(responses, pose_weights, n_jobs).scores
         pose_weights *= trust(scores @ whole_weights.T, part_scores, rows.actions, rows.shares)
+        if responses[0].other_placements:
+            pose_weights *= _SEARCH_DISCOUNT
     else:
         whole_weights[:] = 0
     start = np.column_stack([whole_weights / GLOBAL_UNIT, np.zeros(len(classes)), pose_weights])
