@@ -100,9 +100,9 @@ def test_scale_and_facing_are_those_of_the_best_placement(still_model, new_still
         ]
         assert_allclose(scores, classifier.decision_function(alone).max(axis=0))
 
-    # Also in a flipped pose, the left arm is that of someone who faces the camera.
-    arms = pose.boxes[pose.flipped][:, 2:, [0, 2]].mean(axis=2)
-    assert np.mean(arms[:, 0] > arms[:, 1]) > 0.6
+    # In a flipped pose, each arm is played by a poselet of the other.
+    expected = np.where(pose.flipped[:, None], [0, 1, 3, 2], [0, 1, 2, 3])
+    assert_array_equal(bank.layout_.poselet_part[pose.poselets], expected)
 
 
 def test_only_joints_give_parts_their_names(still_model, stills):
