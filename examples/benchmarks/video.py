@@ -2,9 +2,8 @@
 
     python examples/benchmarks/video.py defaults robustness
 
-The experiments are defaults, backbone, chomat1999, robustness, cameras, unknown,
- few_clips, small_classes, study, ablation
-and cost.
+The experiments are defaults, backbone, chomat1999, robustness, cameras, unknown, few_clips,
+small_classes, study, ablation and cost.
 """
 
 import sys
@@ -250,7 +249,7 @@ def study() -> None:
 
 
 def ablation() -> None:
-    """Switch off one mechanism at a time."""
+    """Switch off one mechanism at a time, and print the accuracy and the log loss."""
     context = MotionEnergyTransformer().context
     variants: dict[str, dict] = {"defaults": {}}
     variants |= {f"no {off}": {"context": [c for c in context if c != off]} for off in context}
@@ -269,10 +268,10 @@ def ablation() -> None:
     variants |= {f"{key}={value!r}": {key: value} for key, value in others.items()}
     for variant, parameters in variants.items():
         row = []
-        for data in map(load, ["weizmann", "ut_interaction", "jhmdb"]):
-            fields = make_model(**parameters)[0].transform(data.X)
-            runs = [held_out(make_model(seed, **parameters)[1], fields, data) for seed in range(3)]
-            row.append(f"{np.mean([run.accuracy for run in runs]):.1f}")
+        for data in map(load, ["weizmann", "ut_interaction", "hand_signs"]):
+            model = make_model(**parameters)
+            run = held_out(model[1], model[0].transform(data.X), data)
+            row.append(f"{run.accuracy:.1f} ({run.loss:.2f})")
         print(f"{variant}: {', '.join(row)}")
 
 

@@ -97,7 +97,8 @@ class MotionEnergyTransformer(SampleTransformerMixin, Storable):
         Whether to analyse a close-up when the action is under a fifth of the picture's height.
     compact : bool, default=True
         Whether to give up the last digits for time and memory: frames are shrunk straight from
-        the decoder's planes, and each measure but "ratio" is rounded to one byte.
+        the decoder's planes, every other row is filtered, and each measure but "ratio" is
+        rounded to one byte.
     n_jobs : int, default=None
         Number of workers. `None` means 1 and -1 all cores.
     verbose : int, default=0
