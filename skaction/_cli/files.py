@@ -6,7 +6,8 @@ from pathlib import Path
 
 from skaction._cli.console import Console, count
 from skaction.io._file_names import walk_files
-from skaction.io._files import IMAGE_SUFFIX, VIDEO_SUFFIX
+from skaction.io._files import IMAGE_SUFFIX
+from skaction.io._kinds import file_kinds
 
 
 def list_samples(paths: Sequence[str], kind: str, console: Console) -> list[str]:
@@ -21,9 +22,9 @@ def list_samples(paths: Sequence[str], kind: str, console: Console) -> list[str]
 
 
 def _samples_in(folder: Path, kind: str, console: Console) -> list[str]:
-    files = list(walk_files(folder))
-    images = [file for file in files if IMAGE_SUFFIX.fullmatch(file.suffix)]
-    videos = [file for file in files if VIDEO_SUFFIX.fullmatch(file.suffix)]
+    files = {file: file_kinds(file) for file in walk_files(folder)}
+    images = [file for file, kinds in files.items() if "image" in kinds]
+    videos = [file for file, kinds in files.items() if "clip" in kinds]
     if kind == "image":
         samples = used = images
     elif videos:

@@ -11,10 +11,9 @@ from typing import Literal
 import numpy as np
 from sklearn.utils import Bunch
 
-from skaction.io import FrameReader, find_unreadable
 from skaction.io._columns import as_list
 from skaction.io._file_names import walk_files
-from skaction.io._files import IMAGE_SUFFIX, VIDEO_SUFFIX
+from skaction.io._kinds import RAW_SUFFIX, file_kinds
 from skaction.io._table import check_spellings
 
 SPLIT_NAME = re.compile(
@@ -22,13 +21,6 @@ SPLIT_NAME = re.compile(
     r"([_ -]?(set|data|split|images|videos|\d+))?",
     re.IGNORECASE,
 )
-# Files that are not worth opening, to see whether they hold pictures.
-_COMPANION_SUFFIX = re.compile(
-    r"\.(txt|md|csv|tsv|json|xml|ya?ml|ini|db|log|pdf|xlsx|eaf|srt|vtt|npy|npz|pkl|mat|h5|py|zip"
-    r"|wav|mp3|xmp|aae|thm)",
-    re.IGNORECASE,
-)
-_RAW_SUFFIX = re.compile(r"\.(cr2|cr3|nef|arw|dng|orf|raf|rw2|jxl|braw|r3d|seq)", re.IGNORECASE)
 
 
 def load_folder(
@@ -41,8 +33,8 @@ def load_folder(
     """List photos or clips that are sorted into one folder per class.
 
     Folders such as ``train``, ``valid`` and ``test``, above the class folders or directly
-    below them, are splits. Hidden files are ignored. Only a file with an unknown extension is
-    opened, to see whether it is a photo or a video.
+    below them, are splits. Hidden files are ignored. Only TIFF and WebP files, and those with
+    an unknown extension, are opened to see whether they are photos or videos.
 
     Parameters
     ----------
@@ -77,7 +69,7 @@ def load_folder(
     patterns = as_list(ignore)
     files = [file.relative_to(root) for file in walk_files(root)]
     files = [file for file in files if not _is_ignored(file, patterns)]
-    kinds = {file: _kinds(root / file) for file in files}
+    kinds = {file: file_kinds(root / file) for file in files}
     media = [file for file in files if kinds[file]]
 
     split_level = _split_level(root, media)
@@ -111,22 +103,6 @@ def load_folder(
 def _is_ignored(file: Path, patterns: Sequence[str]) -> bool:
     paths = [file, *file.parents[:-1]]
     return any(fnmatchcase(path.as_posix(), pattern) for pattern in patterns for path in paths)
-
-
-def _kinds(file: Path) -> list[str]:
-    """Return what a file can be: "image", "clip", both (a GIF) or neither."""
-    suffixes = {"image": IMAGE_SUFFIX, "clip": VIDEO_SUFFIX}
-    if kinds := [kind for kind, known in suffixes.items() if known.fullmatch(file.suffix)]:
-        return kinds
-    if _COMPANION_SUFFIX.fullmatch(file.suffix) or _RAW_SUFFIX.fullmatch(file.suffix):
-        return []
-    if not find_unreadable([str(file)], kind="image"):
-        return ["image"]
-    try:
-        next(iter(FrameReader(file)))
-    except (ValueError, OSError):
-        return []
-    return ["clip"]
 
 
 def _split_level(root: Path, media: Sequence[Path]) -> int | None:
@@ -193,7 +169,7 @@ def _check_skipped(
         elif kinds[file] and in_class_folder and file.parts[:depth] not in classes:
             problem = f"is in a class folder that has no {kind}. Add some"
             pattern = "/".join(file.parts[:depth])
-        elif _RAW_SUFFIX.fullmatch(file.suffix) and file.with_suffix("") not in stems:
+        elif RAW_SUFFIX.fullmatch(file.suffix) and file.with_suffix("") not in stems:
             problem = "is in a format that cannot be read. Convert it to JPEG or MP4"
             pattern = f"*{file.suffix}"
         else:

@@ -3,6 +3,7 @@ import unicodedata
 import pandas as pd
 import pytest
 from media import counting_frames, write_video
+from PIL import Image
 
 from skaction.datasets import load_folder, load_table
 
@@ -150,3 +151,16 @@ def test_a_video_is_found_whatever_its_extension(tmp_path):
     found = load_folder(tmp_path)
     assert found.data == [str(tmp_path / "run" / name) for name in ("a.bin", "b")]
     assert found.skipped == [str(tmp_path / "run/notes.docx")]
+
+
+@pytest.mark.parametrize("suffix", [".tif", ".webp"])
+@pytest.mark.parametrize(("n_pages", "kind"), [(1, "image"), (4, "clip")])
+def test_stacks_and_animations_are_clips(tmp_path, suffix, n_pages, kind):
+    first, *others = (Image.new("RGB", (20, 20), (50 * i, 0, 0)) for i in range(n_pages))
+    for label in ("a", "b"):
+        (tmp_path / label).mkdir()
+        first.save(tmp_path / label / f"one{suffix}", save_all=True, append_images=others)
+    (tmp_path / "a" / f"empty{suffix}").touch()
+    data = load_folder(tmp_path, ignore="a/empty*")
+    assert (data.kind, len(data.data)) == (kind, 2)
+    assert len(load_folder(tmp_path, kind="image").data) == 3
