@@ -11,7 +11,7 @@ from skaction._state import State, StoredState
 from skaction.still._projection import cell_centres
 from skaction.still._whole_image import WholeImageModel
 
-_POOLING_SPREAD = np.array([0.16, 0.11])  # Around a joint, as (x, y) shares of the picture.
+_POOLING_SPREAD = np.array([0.2, 0.14])  # Around a joint, as (x, y) shares of the picture.
 _PLACE_SPREAD = 0.12  # Of a part around its joints, as a share of the picture.
 _LEAST_AGREEMENT = 0.85  # With the labels, as a share of the whole image's.
 
