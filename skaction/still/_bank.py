@@ -122,7 +122,8 @@ class PoseletBank(SampleTransformerMixin, Storable):
     n_members_ : ndarray of shape (n_poselets,)
         Number of pictures, mirror images included, in each poselet.
     scorer_, joint_estimator_ : object
-        The fitted maps from a person to a response, and from that to joints if there were any.
+        The fitted maps from a person to a response and, with joints but no `joint_maps`, from
+        that to joints.
 
     See Also
     --------
