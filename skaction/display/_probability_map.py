@@ -79,7 +79,7 @@ class ProbabilityMapDisplay:
         frame = ax.imshow(self.frames[t], cmap="gray", vmin=-100, vmax=300, extent=extent)
         bare(ax)
         return frame, ax.imshow(
-            self._map(t, k), "viridis", vmin=0, vmax=1, alpha=0.8, extent=extent
+            self._map(t, k), "viridis", vmin=0, vmax=1, alpha=0.6, extent=extent
         )
 
     def _panel_size(self) -> np.ndarray:
