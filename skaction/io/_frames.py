@@ -188,7 +188,7 @@ class FrameConverter:
             if self.quick and self.format == "rgb24":
                 # Crops come in ever new sizes, for each of which FFmpeg would set up a scaler.
                 small = Image.fromarray(frame).resize(size, _LINEAR, reducing_gap=2)
-                return np.asarray(small.convert("RGB"))
+                return np.array(small.convert("RGB"))
             frame = av.VideoFrame.from_numpy_buffer(np.ascontiguousarray(frame), layout)
             orientation = UPRIGHT
         width, height = orientation.turn_size(size)
