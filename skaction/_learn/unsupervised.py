@@ -33,3 +33,9 @@ def k_means(
         warnings.simplefilter("ignore", ConvergenceWarning)  # Identical rows leave clusters empty.
         model.fit(rows)
     return model.cluster_centers_, model.labels_
+
+
+def half_whitened_axes(rows: np.ndarray, n_axes: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return the mean and the leading axes, half whitened and scaled to a mean variance of 1."""
+    mean, axes, variances = principal_axes(rows, n_axes)
+    return mean, axes * variances**-0.25 / np.sqrt(np.sqrt(variances).mean())

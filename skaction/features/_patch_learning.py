@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy import float32
 
-from skaction._learn.unsupervised import principal_axes
+from skaction._learn.unsupervised import half_whitened_axes, principal_axes
 
 
 class Components(NamedTuple):
@@ -17,8 +17,7 @@ class Components(NamedTuple):
 
     @classmethod
     def learn(cls, rows: np.ndarray, n_components: int) -> "Components":
-        mean, axes, variances = principal_axes(rows, n_components)
-        axes = axes * variances**-0.25 / np.sqrt(np.sqrt(variances).mean())
+        mean, axes = half_whitened_axes(rows, n_components)
         axes = np.pad(axes, [(0, 0), (0, n_components - axes.shape[1])])  # With very few rows.
         return cls(np.ascontiguousarray(axes), mean @ axes)
 

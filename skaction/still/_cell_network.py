@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import softmax
 
-from skaction._learn.unsupervised import principal_axes
+from skaction._learn.unsupervised import half_whitened_axes
 from skaction._state import State, StoredState
 from skaction.features._base import MAX_GRID
 from skaction.features._pooling import neighbourhoods
@@ -38,9 +38,8 @@ class NeighbourhoodCode:
         channels = Projection.learn(maps, _MAX_CODE_CHANNELS, rng) if side > 1 else None
         chosen = rng.permutation(len(maps))[:_MAX_CODE_MAPS]
         rows = np.concatenate([neighbourhoods(project(maps[i], channels), side) for i in chosen])
-        mean, axes, variances = principal_axes(rows.reshape(-1, rows.shape[2]), n_axes)
-        # Half whitened, with a mean variance of 1.
-        axes = np.ascontiguousarray(axes * variances**-0.25 / np.sqrt(np.sqrt(variances).mean()))
+        mean, axes = half_whitened_axes(rows.reshape(-1, rows.shape[2]), n_axes)
+        axes = np.ascontiguousarray(axes)
         return cls(channels, side, Projection(axes, mean @ axes))
 
     def __len__(self) -> int:

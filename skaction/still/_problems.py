@@ -18,9 +18,8 @@ from skaction.still._response import PoseletResponse
 from skaction.still._solver import Problem
 
 _TRUSTS = (1.0, 0.5, 0.25, 0.1)
-_SEARCH_DISCOUNT = (
-    0.5  # Training scores overrate the parts more where they have several placements.
-)
+# Training scores overrate the parts more where they have several placements.
+_SEARCH_DISCOUNT = 0.5
 _POOLED_SHARES = (1.0, 0.75, 0.5, 0.25, 0.0)
 
 
