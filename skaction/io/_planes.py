@@ -71,7 +71,7 @@ def _resize(
     words, sums = np.empty(x1 - x0, uint64), np.empty(width, uint64)
     for top in range(0, height, 4):
         n_rows = min(4, height - top)
-        lines[:] = _TOTAL_ACROSS // 2
+        lines[:] = _TOTAL_ACROSS // 2  # So that the division below rounds.
         for r in range(n_rows):
             line = lines[r]
             for tap, share in enumerate(down[top + r]):
@@ -81,13 +81,13 @@ def _resize(
         quarters = words.view(uint16)
         for x in range(len(words)):
             for r in range(4):
-                quarters[4 * x + r] = lines[r, x] >> 6
+                quarters[4 * x + r] = lines[r, x] // _TOTAL_ACROSS
         _sum_across(words, first_column, across, sums)
         quarters = sums.view(uint16)
         for r in range(n_rows):
             target = out[top + r]
             for x in range(width):
-                level = np.float32(quarters[uintp(4 * x + r)]) * np.float32(1 / 256)
+                level = np.float32(quarters[uintp(4 * x + r)]) * np.float32(1 / _TOTAL_DOWN)
                 level = (level - black) * gain + np.float32(0.5)
                 target[x] = min(max(np.int32(level), np.int32(0)), np.int32(255))
     return out

@@ -42,8 +42,8 @@ class MotionMeter:
         self.grid = height // settings.cell_size, width // settings.cell_size
         self._frames = np.empty((N_TAPS, height, width), np.uint8)
         # Levels of which a cell covers several rows.
-        self._n_sparse = int(np.log2(settings.cell_size)) if settings.compact else 0
-        self._pyramid = Pyramid(height, width, settings.n_levels, settings.causal, self._n_sparse)
+        n_sparse = int(np.log2(settings.cell_size)) if settings.compact else 0
+        self._pyramid = Pyramid(height, width, settings.n_levels, settings.causal, n_sparse)
         needs_static = list(range(settings.n_levels))
         if settings.measure == "energy":
             needs_static = static_levels(settings)
@@ -76,10 +76,10 @@ class MotionMeter:
             self._pyramid.load(self._aligned, _IN_ORDER)
         else:
             self._pyramid.load(self._frames, window)
-        for k, energies in enumerate(self._energies):
-            self._pyramid.levels[k].filter(self._outputs[k], energies)
-            row_step = 2 if k < self._n_sparse else 1
-            _points.pool(energies, k, self.settings.cell_size, row_step, self._pooled[k])
+        for k, level in enumerate(self._pyramid.levels):
+            energies = self._energies[k]
+            level.filter(self._outputs[k], energies)
+            _points.pool(energies, k, self.settings.cell_size, level.row_step, self._pooled[k])
 
         picture = self._frames[window[anchor]]
         pooled = self._pooled.reshape(*self._pooled.shape[:2], -1)

@@ -228,6 +228,7 @@ class _Level:
     def __init__(self, height: int, width: int, skips_rows: bool) -> None:
         self.planes = new_planes(height, width)
         self.n_rows, self.pitch = height, width + 2 * RADIUS
+        self.row_step = 2 if skips_rows else 1
         self._sorted: np.ndarray | None = None
         self._first_row, rows_away = RADIUS, list(_ALONG_ROW)
         if skips_rows:

@@ -47,8 +47,8 @@ def fit_alarm_filter(
 
     The threshold rests on each alarm's best score, since in another room the same movement may
     get another label. It is scored with its recording left out or, if that has them all, itself.
-    A few minutes of footage cannot show a rate of a
-    few an hour, so a normal tail extends the scores that were seen.
+    A few minutes of footage cannot show a rate of a few an hour, so a normal tail extends the
+    scores that were seen.
     """
     clips, n_classes, n_alarms = model.training_clips, len(model.classes), len(alarms)
     known = clips.rows(n_classes).with_mirror_images(model.mirrored_classes)
