@@ -2,8 +2,8 @@
 
     python examples/benchmarks/video.py defaults robustness
 
-The experiments are defaults, backbone, chomat1999, robustness, cameras, unknown, few_clips,
-small_classes, study, ablation and cost.
+The experiments are defaults, backbone, chomat1999, robustness, cameras, unknown, foreign,
+few_clips, small_classes, study, ablation and cost.
 """
 
 import sys
@@ -170,6 +170,25 @@ def unknown() -> None:
                 truth.extend(is_known[test])
             areas.append(100 * roc_auc_score(truth, scores))
         print(f"{name}: AUROC {np.round(areas, 1)}; {n_lower} clips rank below noise or a blank")
+
+
+def foreign() -> None:
+    """Let a model with ``reject=0.05`` judge an unseen person, and the clips of the other sets."""
+    fields = {}
+    for name in ("hand_signs", "ut_interaction", "weizmann", "jhmdb", "arm_gestures"):
+        clips = load(name).X[::6] if name == "jhmdb" else load(name).X
+        fields[name] = np.array(make_model()[0].transform(clips))
+    for name in ("hand_signs", "ut_interaction", "weizmann"):
+        data, scores, is_own = load(name), [], []
+        is_rejected: dict[str, list] = {source: [] for source in fields}
+        for train, test in data.splits:
+            classifier = make_model(reject=0.05)[1].fit(fields[name][train], data.y[train])
+            for source, clips in (fields | {name: fields[name][test]}).items():
+                is_rejected[source].extend(classifier.predict(clips) == "unknown")
+                scores.extend(classifier.score_samples(clips))
+                is_own.extend([source == name] * len(clips))
+        shares = ", ".join(f"{source} {np.mean(own):.0%}" for source, own in is_rejected.items())
+        print(f"{name}: AUROC {100 * roc_auc_score(is_own, scores):.1f}; unknown: {shares}")
 
 
 def robustness() -> None:

@@ -16,7 +16,7 @@ _PERIOD = 0.36  # Seconds from one look to the next.
 _MOST_LOOKS = 4  # At a clip, however long.
 _CROP_PER_SPREAD = 5.0
 _SMALLEST_CROP = 0.4  # Share of the view's shorter side.
-_BLANK = 2.0  # A picture whose grey levels spread less than this shows nothing.
+_BLANK = 2.0  # A picture whose levels spread less than this shows nothing.
 _LEAST_WEIGHT = np.float32(1e-6)  # Where nothing moves, all places count alike.
 
 
@@ -74,6 +74,11 @@ def _pool_where_moving(dense: np.ndarray, motion: np.ndarray) -> np.ndarray:
     return np.sqrt(squares.ravel() / np.float32(total))
 
 
+def _is_blank(picture: np.ndarray) -> bool:
+    """Tell whether no colour varies. A room under red light has no green."""
+    return all(picture[::4, ::4, colour].std() < _BLANK for colour in range(3))
+
+
 def describe_steps(features: Features, steps: Sequence[Step]) -> Appearance | None:
     """Return the mean appearance of some steps, or `None` if they are all blank.
 
@@ -83,7 +88,7 @@ def describe_steps(features: Features, steps: Sequence[Step]) -> Appearance | No
     if features.takes_any_shape:
         width = height = min(width, height)
     crops = [_crop(step, (width, height)) for step in steps]
-    crops = [crop for crop in crops if crop[0][::4, ::4, 1].std() >= _BLANK]
+    crops = [crop for crop in crops if not _is_blank(crop[0])]
     if not crops:
         return None
     vectors, shapes = [], set()

@@ -25,6 +25,7 @@ _N_AXES = 24
 _N_CANDIDATES = 4  # A node splits the one of this many random axes along which it is widest.
 _MIN_SPLIT = 4
 _POSITION_WEIGHT = 1.8  # Against whitened axes, so that nodes split on the position more often.
+_REGIONS_PER_TREE = 8
 _GRID_QUANTILE = 0.1  # The share of points beyond each end of the grid.
 
 
@@ -113,6 +114,11 @@ class Forest:
     def parents(self) -> np.ndarray:
         """The cell that each cell backs off to: none."""
         return np.full(self.n_cells, -1)
+
+    @property
+    def regions(self) -> np.ndarray:
+        """The large region that each cell is part of: a node near the root of its tree."""
+        return np.arange(self.n_cells) // max(self.axes.shape[2] // _REGIONS_PER_TREE, 1)
 
     def _project(
         self, points: np.ndarray, group: int, units: np.ndarray | None = None
@@ -203,6 +209,11 @@ class Grid:
         parents = np.full(len(self.children), -1)
         parents[self.children[self.children > 0]] = self.children.nonzero()[0]
         return parents
+
+    @property
+    def regions(self) -> np.ndarray:
+        """The large region that each cell is part of. A grid has only one."""
+        return np.zeros(self.n_cells, int)
 
     def _bins(self, points: np.ndarray) -> np.ndarray:
         return ((points - self.low) / self.width).clip(0, self.children.shape[1] - 1).astype("u1")

@@ -292,12 +292,11 @@ class HistogramBayesClassifier(ClassifierMixin, Storable):
                 check_labels_agree(clips.digests(), actions)
             partners, rows = clips.mirrored_rows(self.mirror, classes)
             if self.pooling == "mean":
-                learned = fit_posteriors(clips, rows, cells.parents, priors, self.alpha)
-                left_out = None
+                learned, left_out = fit_posteriors(clips, rows, cells, priors, self.alpha), None
             else:
-                learned, left_out = fit_weights(clips, rows, priors, self.alpha)
+                learned, left_out = fit_weights(clips, rows, cells, priors, self.alpha)
         self.cells_, self.left_out_ = cells, left_out
-        self._set_fitted(classes, partners, clips, Scorer(learned, clips, priors))
+        self._set_fitted(classes, partners, clips, Scorer(learned, cells, clips, priors))
         return self
 
     def _set_fitted(
@@ -328,8 +327,8 @@ class HistogramBayesClassifier(ClassifierMixin, Storable):
         Returns
         -------
         ndarray of shape (n_samples,)
-            Near 1 for a typical clip of a class, and near 0 for another action. It is lower
-            still for a clip in which nothing moves, unless a class is usually still.
+            Up to about 1 for a typical clip of a class, less for another action or other
+            footage, and negative where nothing moves, unless a class is usually still.
         """
         return self._score(X, Scorer.familiarity)
 
@@ -378,10 +377,11 @@ class HistogramBayesClassifier(ClassifierMixin, Storable):
         ndarray of shape (n_samples,)
             The labels.
         """
+        if self.reject == 0:
+            logits = self._score(X, Scorer.clip_logits)
+            return self.classes_[logits.argmax(axis=1)]
         scores = self._score(X, Scorer.logits_and_familiarity)
         labels, familiarity = self.classes_[scores[:, :-1].argmax(axis=1)], scores[:, -1]
-        if self.reject == 0:
-            return labels
         return with_unknown(labels, familiarity < rejection_threshold(self.left_out_, self.reject))
 
     def __skaction_state__(self) -> State:
@@ -403,6 +403,6 @@ class HistogramBayesClassifier(ClassifierMixin, Storable):
         partners = state.indices("mirrored_classes", classes.shape, len(classes), low=-1)
         clips = TrainingClips.restore(state, self.cells_.n_cells, len(classes))
         priors = state.array("priors", classes.shape, float, low=0, high=1)
-        scorer = Scorer(Weights.restore(state, clips, len(classes)), clips, priors)
+        scorer = Scorer(Weights.restore(state, clips, len(classes)), self.cells_, clips, priors)
         self.left_out_ = LeftOut.restore(state, len(classes))
         self._set_fitted(classes, partners, clips, scorer)

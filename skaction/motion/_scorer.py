@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -9,9 +10,11 @@ from scipy.sparse import csr_matrix
 from sklearn.utils.extmath import softmax
 
 from skaction._state import State, StoredState
+from skaction.motion._cells import Cells
 from skaction.motion._counts import Histograms, normalise
 from skaction.motion._field import Appearance
 from skaction.motion._looks import Looks
+from skaction.motion._strangeness import Strangeness
 from skaction.motion._training import TrainingClips
 
 POOLINGS = ("ridge", "mean")
@@ -91,8 +94,11 @@ class Scorer:
     priors : ndarray of shape (n_classes,)
     """
 
-    def __init__(self, weights: Weights, clips: TrainingClips, priors: np.ndarray) -> None:
+    def __init__(
+        self, weights: Weights, cells: Cells, clips: TrainingClips, priors: np.ndarray
+    ) -> None:
         self.weights, self.priors = weights, priors
+        self._cells, self._clips = cells, clips
         self._looks: Looks | None = None if weights.looks is None else clips.looks
         self._knows_stillness = bool(clips.is_posture.any())
 
@@ -136,7 +142,12 @@ class Scorer:
 
     def clip_logits(self, seen: Seen) -> np.ndarray:
         """Return the logits of whole clips."""
-        return self.logits_and_familiarity(seen)[:, :-1]
+        return self._clip_logits(seen, self.evidence(seen))
+
+    def _clip_logits(self, seen: Seen, evidence: Evidence) -> np.ndarray:
+        of_moving = self.logits(evidence.motion + evidence.appearance)
+        of_still = evidence.appearance + _log(self._when_still)
+        return np.where(seen.is_moving[:, None], of_moving, of_still)
 
     def frame_probabilities(self, seen: Seen) -> np.ndarray:
         """Return the probabilities that single frames suggest; the priors if nothing moves.
@@ -148,6 +159,10 @@ class Scorer:
         share = histograms @ self._typical
         return self.probabilities(histograms @ self.weights.cells + share[:, None] * rest)
 
+    @cached_property
+    def _strangeness(self) -> Strangeness:
+        return Strangeness(self._clips, self._cells.regions)
+
     def familiarity(self, seen: Seen) -> np.ndarray:
         """Return how much whole clips resemble one of the classes."""
         return self.logits_and_familiarity(seen)[:, -1]
@@ -155,15 +170,16 @@ class Scorer:
     def logits_and_familiarity(self, seen: Seen) -> np.ndarray:
         """Return the logits of whole clips, followed by a column of their familiarity."""
         evidence = self.evidence(seen)
-        both_cues = evidence.motion + evidence.appearance
-        of_moving = self.logits(both_cues), both_cues.max(axis=1) / self.weights.sharpness
-        of_still = (
-            evidence.appearance + _log(self._when_still),
-            still_familiarity(evidence.likeness, self._knows_stillness),
-        )
-        return np.where(
-            seen.is_moving[:, None], np.column_stack(of_moving), np.column_stack(of_still)
-        )
+        scores = (evidence.motion + evidence.appearance) / self.weights.sharpness
+        of_moving = moving_familiarity(scores, self._strangeness.of(*seen))
+        of_still = still_familiarity(evidence.likeness, self._knows_stillness)
+        familiarity = np.where(seen.is_moving, of_moving, of_still)
+        return np.column_stack([self._clip_logits(seen, evidence), familiarity])
+
+
+def moving_familiarity(scores: np.ndarray, strangeness: np.ndarray) -> np.ndarray:
+    """Return the familiarity of clips with motion, from their classes' scores. It is positive."""
+    return np.exp(scores.max(axis=1) - strangeness)
 
 
 def still_familiarity(likeness: np.ndarray, knows_stillness: bool) -> np.ndarray:

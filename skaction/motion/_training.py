@@ -129,6 +129,12 @@ class TrainingClips:
             self.actions, n_classes, groups, weights if weights.any() else self.weights
         )
 
+    def scenes(self, rows: TrainingRows) -> np.ndarray:
+        """Return groups of rows that share a scene: the user's, or else those that look alike."""
+        if self.looks is None or self.groups.max() >= 0:
+            return rows.groups
+        return self.looks.rooms(rows)
+
     def mirrored_rows(self, mirror: Mirror, classes: np.ndarray) -> tuple[np.ndarray, TrainingRows]:
         """Return the index of each class's mirror image, and the rows with those that are used."""
         rows = self.rows(len(classes))

@@ -10,9 +10,11 @@ from skaction._learn.calibration import Calibration, balanced_shares, calibrate
 from skaction._learn.familiarity import LeftOut
 from skaction._learn.ridge import MAX_BLOCK, Precomputed, Ridge, Similarity, fit_ridge, variance
 from skaction._learn.rows import TrainingRows
+from skaction.motion._cells import Cells
 from skaction.motion._counts import Histograms
 from skaction.motion._looks import Looks
-from skaction.motion._scorer import Weights, still_familiarity
+from skaction.motion._scorer import Weights, moving_familiarity, still_familiarity
+from skaction.motion._strangeness import Strangeness
 from skaction.motion._training import TrainingClips
 
 _TYPICAL_SHARPNESS = 10.0
@@ -53,14 +55,14 @@ def back_off(
 
 
 def fit_posteriors(
-    clips: TrainingClips, rows: TrainingRows, parents: np.ndarray, priors: np.ndarray, alpha: float
+    clips: TrainingClips, rows: TrainingRows, cells: Cells, priors: np.ndarray, alpha: float
 ) -> Weights:
     """Apply Bayes' rule in each cell, whose estimate backs off to that of its parent."""
     memberships = np.zeros((2 * len(clips.actions), rows.n_classes), np.float32)
     memberships[clips.places(rows), rows.actions] = rows.weights
     by_view = zip(clips.views, np.split(memberships, 2), strict=False)
     by_class = np.sum([counts.T @ own for counts, own in by_view], axis=0, dtype=np.float32)
-    posteriors = back_off(by_class, parents, priors, float(alpha))
+    posteriors = back_off(by_class, cells.parents, priors, float(alpha))
     return Weights(pooling="mean", cells=posteriors, intercept=np.zeros(rows.n_classes))
 
 
@@ -110,13 +112,12 @@ def _fit_calibrated(
 
 
 def _weigh_cues(
-    motion: Similarity, likeness: _Likeness, rows: TrainingRows, has_groups: bool, alpha: float
+    motion: Similarity, likeness: _Likeness, clips: TrainingClips, rows: TrainingRows, alpha: float
 ) -> tuple[float, float]:
     """Return the weight of appearance that does best on new rooms, and its similarity's factor."""
     chosen = rows.stratified_subsample(_MAX_TRIAL_ROWS)
     trial, of_motion, of_looks = rows.take(chosen), motion.gram(chosen), likeness.gram(chosen)
-    if not has_groups:
-        trial = replace(trial, groups=likeness.looks.rooms(trial))
+    trial = replace(trial, groups=clips.scenes(trial))
     unit = variance(of_motion) / max(variance(of_looks), 0.1)
     losses = np.empty(len(_APPEARANCE_WEIGHTS))
     for i, weight in enumerate(_APPEARANCE_WEIGHTS):
@@ -129,7 +130,7 @@ def _weigh_cues(
 
 
 def fit_weights(
-    clips: TrainingClips, rows: TrainingRows, priors: np.ndarray, alpha: float
+    clips: TrainingClips, rows: TrainingRows, cells: Cells, priors: np.ndarray, alpha: float
 ) -> tuple[Weights, LeftOut]:
     """Learn weights that tell the clips apart, and calibrate them on left-out clips."""
     histograms = Histograms(clips.views, clips.places(rows))
@@ -139,7 +140,7 @@ def fit_weights(
     weight = factor = 0.0
     if clips.looks is not None:
         likeness = _Likeness(clips.looks, rows.samples)
-        weight, factor = _weigh_cues(similarity, likeness, rows, clips.groups.max() >= 0, alpha)
+        weight, factor = _weigh_cues(similarity, likeness, clips, rows, alpha)
         similarity = _BothCues(similarity, likeness, factor)
     ridge, calibration = _fit_calibrated(similarity, rows, alpha)
     coefficients = calibration.sharpness * ridge.coefficients
@@ -151,7 +152,9 @@ def fit_weights(
     )
     n_clips = len(clips.actions)
     scores = (ridge.left_out + calibration.offsets)[:n_clips]
-    logits, familiarity = calibration.sharpness * scores, scores.max(axis=1)
+    logits = calibration.sharpness * scores
+    strangeness = Strangeness(clips, cells.regions).left_out(rows)
+    familiarity = moving_familiarity(scores, strangeness)
     shows_posture = np.zeros(n_clips, bool)
     can_tell = rows.has_peers[:n_clips] & ~clips.is_empty
 

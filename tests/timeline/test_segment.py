@@ -83,12 +83,16 @@ def test_background_footage_keeps_unknown_movements_out(video_model, cluttered, 
 
 def test_what_the_classifier_rejects_gives_no_interval(video_model, cluttered):
     strict = copy.deepcopy(video_model).set_params(histogrambayesclassifier__reject=0.1)
-    before, after = (
-        score_intervals(cluttered.intervals, segment(model, cluttered.video))
-        for model in (video_model, strict)
-    )
-    assert after.precision > before.precision + 0.1
-    assert after.recall > 0.6
+    precision_gains, recalls = [], []
+    for recording in (cluttered, make_recording(60, unknown=0.4, random_state=8)):
+        before, after = (
+            score_intervals(recording.intervals, segment(model, recording.video))
+            for model in (video_model, strict)
+        )
+        precision_gains.append(after.precision - before.precision)
+        recalls.append(after.recall)
+    assert np.mean(precision_gains) > 0.1
+    assert np.mean(recalls) > 0.7
 
 
 def test_a_background_class_gives_no_intervals(video_model, cluttered):
