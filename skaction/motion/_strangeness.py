@@ -9,7 +9,6 @@ from collections.abc import Sequence
 
 import numpy as np
 from scipy.sparse import csr_matrix
-from sklearn.metrics.pairwise import euclidean_distances
 from sklearn.preprocessing import normalize
 
 from skaction._learn.rows import TrainingRows
@@ -65,7 +64,7 @@ class Strangeness:
         self, counts: csr_matrix, appearances: Sequence[Appearance | None], is_excluded: np.ndarray
     ) -> np.ndarray:
         own = self._by_region(counts)
-        by_motion = np.min([euclidean_distances(own, view) for view in self._motions], axis=0)
+        by_motion = np.min([_distances(own, view) for view in self._motions], axis=0)
         nearest = by_motion.min(axis=1, where=~is_excluded, initial=math.sqrt(2))
         nearest_look = self._to_nearest_look(appearances, is_excluded)
         return _MOTION_WEIGHT * nearest + _APPEARANCE_WEIGHT * nearest_look
@@ -81,9 +80,14 @@ class Strangeness:
             if appearance is not None:
                 vector[:] = appearance.vector
         references = _directions(looks.vectors[self._references], looks.sizes)
-        distances = euclidean_distances(_directions(vectors, looks.sizes), references)
+        distances = _distances(_directions(vectors, looks.sizes), references)
         usual_distance = math.sqrt(2 * references.var(axis=0).sum())
         return distances.min(axis=1, where=~is_excluded, initial=usual_distance)
+
+
+def _distances(rows: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """Return the distances between rows of length 1. A row of zeros is far from all."""
+    return np.sqrt(np.maximum(2 - 2 * rows @ others.T, 0))
 
 
 def _directions(vectors: np.ndarray, sizes: tuple[int, ...]) -> np.ndarray:

@@ -14,7 +14,7 @@ from sklearn.base import BaseEstimator
 import skaction
 from skaction.io._atomic import atomic_write
 from skaction.io._files import check_file
-from skaction.persistence import _format1, _format2
+from skaction.persistence import _format2
 from skaction.persistence._trust import UntrustedTypeError, full_name
 
 FORMAT_VERSION = 2
@@ -54,6 +54,8 @@ def _unpack(content: bytes, trusted: Iterable[type | str]) -> Any:
     if manifest["format"] > FORMAT_VERSION:
         raise _NewerFormatError(manifest["format"])
     if manifest["format"] == 1:
+        from skaction.persistence import _format1
+
         return _format1.read(content, names)
     return _format2.Reader(content, manifest["records"], names).decode(manifest["model"])
 
