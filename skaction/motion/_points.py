@@ -191,18 +191,29 @@ def gather(
     """
     _, n_maps, height, width, n_channels = history.shape
     flat, plane = history.ravel(), height * width * n_channels
+    slots, levels, downs, acrosses = probes.T.copy()
+    starts, sources = (slots * n_maps + levels) * plane, np.empty(len(probes), np.uintp)
+    one, two, three = uintp(1), uintp(2), uintp(3)
     for i in range(len(cells)):
         y, x = divmod(cells[i], width)
         row, shift = out[i], shifts[i]
         for p in range(len(probes)):
-            level = probes[p, 1]
-            place = min(max(y + probes[p, 2], 0), height - 1) * width
-            place += min(max(x + probes[p, 3], 0), width - 1)
-            fine = uintp((probes[p, 0] * n_maps + level) * plane + place * n_channels)
-            coarse, first = fine + uintp(plane * (level + 2 < n_maps)), uintp(p * n_channels)
-            for c in range(n_channels):
-                value = flat[fine + uintp(c)]
-                row[first + uintp(c)] = value + shift * (flat[coarse + uintp(c)] - value)
+            place = min(max(y + downs[p], 0), height - 1) * width
+            place += min(max(x + acrosses[p], 0), width - 1)
+            sources[p] = starts[p] + place * n_channels
+        # Four channels are read before any is written, so that they move as one vector.
+        for c in range(0, n_channels, 4):
+            for p in range(len(probes)):
+                j, k = sources[p] + uintp(c), uintp(p * n_channels + c)
+                values = flat[j], flat[j + one], flat[j + two], flat[j + three]
+                row[k], row[k + one], row[k + two], row[k + three] = values
+        if shift == 0:
+            continue
+        for p in range(len(probes)):
+            if levels[p] + 2 < n_maps:
+                for c in range(n_channels):
+                    k = uintp(p * n_channels + c)
+                    row[k] += shift * (flat[sources[p] + uintp(plane + c)] - row[k])
 
 
 @kernel

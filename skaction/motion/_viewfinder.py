@@ -33,6 +33,20 @@ def _span(profile: np.ndarray) -> np.ndarray:
     return ends
 
 
+@kernel
+def _bounds(weights: np.ndarray, box: PixelBox) -> tuple[float, float, float, float]:
+    """Return the part (x0, y0, x1, y1) of `box` that has nearly all the weight of its map."""
+    by_row, by_column = np.zeros(weights.shape[0]), np.zeros(weights.shape[1])
+    for y in range(len(by_row)):
+        for x in range(len(by_column)):
+            by_row[y] += weights[y, x]
+            by_column[x] += weights[y, x]
+    x0, y0, x1, y1 = box
+    top, bottom = y0 + (y1 - y0) * _span(by_row)
+    left, right = x0 + (x1 - x0) * _span(by_column)
+    return left, top, right, bottom
+
+
 class Action(NamedTuple):
     """Where something moves, in the source's pixels."""
 
@@ -48,11 +62,9 @@ class Action(NamedTuple):
         weights = _points.find_hint(motion.energies) if is_faint else motion.weights
         if weights is None:
             return None
-        weights = weights.reshape(motion.weights.shape)
-        x0, y0, x1, y1 = box
-        top, bottom = y0 + (y1 - y0) * _span(weights.sum(axis=1))
-        left, right = x0 + (x1 - x0) * _span(weights.sum(axis=0))
-        size = max(bottom - top, right - left) - (y1 - y0) / len(weights)  # The filters add a cell.
+        left, top, right, bottom = _bounds(weights.reshape(motion.weights.shape), box)
+        cell = (box[3] - box[1]) / len(motion.weights)
+        size = max(bottom - top, right - left) - cell  # The filters add a cell.
         return cls((top + bottom) / 2, (left + right) / 2, size, is_faint)
 
     def fits(self, box: PixelBox) -> bool:

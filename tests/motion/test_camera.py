@@ -168,7 +168,11 @@ def test_cells_are_drawn_and_located_by_their_weights():
     assert_array_equal(_describer.draw_cells(weights, 5, 0.5)[0], cells[ranks < 0.5])
     places = _points.places(cells, weights.shape, (100, 0, 164, 48))
     assert_allclose(places, 2 * np.column_stack(np.divmod(cells, 32)) + [1, 101])
-    assert_allclose(32 * _viewfinder._span(weights.sum(axis=0)), [10.2, 19.8])
+    left, top, right, bottom = _viewfinder._bounds(weights, (0, 0, 32, 24))
+    assert_allclose([left, right], [10.2, 19.8])
+    assert_allclose(
+        _viewfinder._bounds(weights.T.copy(), (0, 0, 24, 32)), [top, left, bottom, right]
+    )
 
 
 def test_a_deep_range_ignores_stray_pixels_and_only_widens(wall):
