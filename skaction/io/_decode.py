@@ -1,8 +1,8 @@
 """The frames of a video file with a player's times, or an error where it is damaged."""
 
 import itertools
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, TypeVar
 
 import av
 from av.container import InputContainer
@@ -24,6 +24,9 @@ from skaction.io._demux import Damage, Demuxer, StampedFrame
 
 # Each frame of these is painted over those before it.
 _ANIMATIONS = ("gif", "apng")
+_LARGE_FRAME = 1280 * 720
+
+T = TypeVar("T")
 
 
 class DamagedVideoError(ValueError):
@@ -42,6 +45,17 @@ class DamagedVideoError(ValueError):
     seconds: float = 0.0
     intervals: Sequence[Any] = ()
     tracks: Sequence[Any] = ()
+
+
+def then_flush(batches: Iterable[list[T]], flush: Callable[[], list[T]]) -> Iterator[T]:
+    """Yield what is pushed out and then what was held back, also if the video is damaged."""
+    try:
+        for batch in batches:
+            yield from batch
+    except DamagedVideoError:
+        yield from flush()
+        raise
+    yield from flush()
 
 
 def _damaged_after(seconds: float, damage: Damage) -> DamagedVideoError:
@@ -68,13 +82,21 @@ class VideoFile:
         The rate of a raw stream, in place of the one that it may state.
     threads : int, default=1
         Threads of the decoder.
+    quick : bool, default=False
+        Whether large frames may be off by a grey level here and there.
     """
 
     def __init__(
-        self, path: str, start: float, stop: float, raw_fps: float | None = None, threads: int = 1
+        self,
+        path: str,
+        start: float,
+        stop: float,
+        raw_fps: float | None = None,
+        threads: int = 1,
+        quick: bool = False,
     ) -> None:
         self.path, self.start, self.stop = path, start, stop
-        self.raw_fps, self.threads = raw_fps, threads
+        self.raw_fps, self.threads, self.quick = raw_fps, threads, quick
 
     def __iter__(self) -> Iterator[tuple[float, av.VideoFrame]]:
         # A seek can land too late in a file with a poor index, so go back ever further.
@@ -110,8 +132,7 @@ class VideoFile:
     def _frames(self, seek_to: float | None) -> Iterator[tuple[float, av.VideoFrame]]:
         """Yield frames from a keyframe near `seek_to`, or none if the seek fails."""
         with open_video(self.path) as (container, stream):
-            stream.codec_context.thread_count = self.threads
-            stream.codec_context.thread_type = "AUTO"
+            self._set_up(stream.codec_context)
             self._read_header(container, stream)
             self._from_top = True
             last_good = None
@@ -133,6 +154,12 @@ class VideoFile:
                 raise _damaged_after(last_good or 0.0, damage) from damage
             if last_good is not None:
                 self._find_ends(demuxer, clock, last_good, frame)
+
+    def _set_up(self, decoder: av.VideoCodecContext) -> None:
+        decoder.thread_count, decoder.thread_type = self.threads, "AUTO"
+        if self.quick and decoder.width * decoder.height >= _LARGE_FRAME:
+            # Only in frames that no other is built on, or the errors would pile up.
+            decoder.options = {**decoder.options, "skip_loop_filter": "noref"}
 
     def _read_header(self, container: InputContainer, stream: av.VideoStream) -> None:
         self.pixel_aspect = float(stream.sample_aspect_ratio or 1)

@@ -72,14 +72,22 @@ class NumberedFrames:
 
 
 @contextmanager
-def open_source(clip: Clip, default_fps: float | None, threads: int) -> Iterator[FrameSource]:
+def open_source(
+    clip: Clip, default_fps: float | None, threads: int, quick: bool = False
+) -> Iterator[FrameSource]:
     """Yield the frames behind a clip. Pictures that have no times come at `default_fps`."""
-    with _open_whole(clip, default_fps, threads) as source:
-        yield FollowedSource(source, clip.box) if isinstance(clip.box, Track) else source
+    if isinstance(clip.box, Track):  # A person may be a small part of the frame.
+        with _open_whole(clip, default_fps, threads, quick=False) as source:
+            yield FollowedSource(source, clip.box)
+    else:
+        with _open_whole(clip, default_fps, threads, quick) as source:
+            yield source
 
 
 @contextmanager
-def _open_whole(clip: Clip, default_fps: float | None, threads: int) -> Iterator[FrameSource]:
+def _open_whole(
+    clip: Clip, default_fps: float | None, threads: int, quick: bool
+) -> Iterator[FrameSource]:
     path = source_path(clip)
     if path is None:
         pixels = as_clip_pixels(clip.video)
@@ -92,7 +100,7 @@ def _open_whole(clip: Clip, default_fps: float | None, threads: int) -> Iterator
         with open_pages(path) as pages:
             yield NumberedFrames(clip, pages.__getitem__, len(pages), default_fps, pages.edges)
     else:
-        yield VideoFile(path, clip.start or 0.0, clip.stop or math.inf, clip.fps, threads)
+        yield VideoFile(path, clip.start or 0.0, clip.stop or math.inf, clip.fps, threads, quick)
 
 
 def _own_edges(video: object) -> np.ndarray | None:

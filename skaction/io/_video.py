@@ -46,7 +46,7 @@ class FrameReader:
     stretch : bool, default=False
         Whether footage of more than 8 bits is scaled by its content instead of its depth.
     quick : bool, default=False
-        As for `FrameConverter`.
+        As for `FrameConverter`. Large frames are also decoded with less care for block edges.
 
     Attributes
     ----------
@@ -89,7 +89,10 @@ class FrameReader:
     def instants(self) -> Iterator[Instant]:
         """Yield the frames unconverted, so that several converters may look at each."""
         clip = self.clip
-        with naming_file(clip), open_source(clip, self.default_fps, self.threads) as source:
+        with (
+            naming_file(clip),
+            open_source(clip, self.default_fps, self.threads, self.quick) as source,
+        ):
             window = Window(source, clip.start, clip.stop, fill_lead=self.fps is not None)
             frames = iter(window)
             head = next(frames, None)

@@ -9,6 +9,7 @@ from skaction.io import Clip, check_output_size
 from skaction.motion._counts import normalise, tally
 from skaction.motion._engine import Engine, Step
 from skaction.motion._model import VideoModel
+from skaction.motion._moments import judge_recording
 from skaction.motion._scorer import Seen
 
 _N_MAPS = 4  # The probabilities, and the evidence of both cues and of each.
@@ -17,14 +18,13 @@ _N_MAPS = 4  # The probabilities, and the evidence of both cues and of each.
 def frame_probabilities(model: VideoModel, clip: Clip) -> Bunch:
     """Return the fields that `skaction.inspection.frame_probabilities` documents."""
     reader = model.settings.read(clip)
+    steps = ((step.seconds, step) for step in Engine(model.settings).run(reader))
     seconds, activity, probabilities = [], [], []
-    appearance = None
     with single_blas_thread():
-        for step in Engine(model.settings).run(reader):
-            seconds.append(step.seconds)
-            activity.append(step.activity)
-            appearance = model.look(step, appearance)
-            probabilities.append(model.frame_probabilities(model.count(step), appearance))
+        for moment in judge_recording(model, steps):
+            seconds.append(moment.start)
+            activity.append(moment.activity)
+            probabilities.append(moment.probabilities)
     return Bunch(
         probabilities=np.array(probabilities),
         times=reader.start + np.array(seconds),
@@ -57,7 +57,7 @@ def _mean_point_evidence(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Average a step's points over the `cells` that they lie in; in a close-up they share one."""
     sums = np.zeros((n_cells, len(model.classes)), np.float32)
-    np.add.at(sums, cells, weights[model.cells_of(step)].sum(axis=0))
+    np.add.at(sums, cells, weights[model.cells_of(step.measures)].sum(axis=0))
     n_points = np.bincount(cells, minlength=n_cells)
     return sums / np.maximum(n_points, 1)[:, None], n_points > 0
 

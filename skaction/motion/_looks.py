@@ -81,10 +81,13 @@ class Looks:
         """Return how alike new clips and the training clips are. A blank clip is like none."""
         mean, scale, _, _ = self._standard
         out = np.zeros((len(appearances), len(self.vectors)), np.float32)
-        for row, own in zip(out, appearances, strict=True):
-            if own is not None:
+        for index, own in enumerate(appearances):
+            if index and own is appearances[index - 1]:  # Frames in a row share a look.
+                out[index] = out[index - 1]
+            elif own is not None:
                 _check_sizes(own, self.sizes)
-                row[:] = self._compare((np.asarray(own.vector) - mean)[None] * scale, slice(None))
+                standard = (np.asarray(own.vector) - mean) * scale
+                out[index] = self._compare(standard[None], slice(None))
         return out
 
     def rooms(self, rows: TrainingRows) -> np.ndarray:

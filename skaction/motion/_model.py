@@ -12,12 +12,9 @@ from skaction._types import ClipLike
 from skaction.io import Clip
 from skaction.io._validation import MIN_SIDE, check_clip
 from skaction.motion._analysis import Analysis
-from skaction.motion._appearance import MeanAppearance, is_due
 from skaction.motion._cells import Cells, Forest
 from skaction.motion._classifier import HistogramBayesClassifier
 from skaction.motion._context import count_motion_groups, make_layout
-from skaction.motion._counts import tally
-from skaction.motion._engine import Step
 from skaction.motion._field import Appearance
 from skaction.motion._scorer import Scorer, Seen
 from skaction.motion._settings import Settings
@@ -74,26 +71,9 @@ class VideoModel:
         (clip,) = self.steps.prepare([sample])
         return check_clip(clip, MIN_SIDE)
 
-    def cells_of(self, step: Step) -> np.ndarray:
-        """Return the cells (n_trees, n_points) of an analysed frame's points."""
-        return self.cells.apply(step.measures, make_layout(self.settings).units)
-
-    def count(self, step: Step) -> csr_matrix:
-        """Return the counts (1, n_cells) of an analysed frame's points."""
-        return tally(self.cells_of(step), self.cells.n_cells)
-
-    def look(self, step: Step, last: Appearance | None) -> Appearance | None:
-        """Return the appearance at a step: the `last`, blended with a new look if one is due."""
-        if self.scorer.weights.looks is None or not is_due(step, self.settings.period):
-            return last
-        mean = MeanAppearance()
-        mean.add(last)
-        mean.add(self.analysis.appearance([step]))
-        return mean.mean()
-
-    def frame_probabilities(self, counts: csr_matrix, appearance: Appearance | None) -> np.ndarray:
-        """Return the probabilities (n_classes,) that one analysed frame suggests."""
-        return self.scorer.frame_probabilities(Seen(counts, [appearance]))[0]
+    def cells_of(self, measures: np.ndarray) -> np.ndarray:
+        """Return the cells (n_trees, n_points) of points, from the measures that a step has."""
+        return self.cells.apply(measures, make_layout(self.settings).units)
 
     def clip_probabilities(self, counts: csr_matrix, appearance: Appearance | None) -> np.ndarray:
         """Return the probabilities of a stretch, from its summed counts and mean appearance."""

@@ -121,9 +121,10 @@ class Scorer:
             return np.zeros((n_clips, len(self.priors))), np.zeros(n_clips)
         likeness = self._looks.similarities(seen.appearances)
         is_blank = np.array([appearance is None for appearance in seen.appearances])
-        of_still = (likeness @ weights.still_looks + weights.still_intercept) * ~is_blank[:, None]
-        evidence = np.where(seen.is_moving[:, None], likeness @ weights.looks, of_still)
-        return evidence, likeness.max(axis=1)
+        rows = likeness[:, None]  # Multiplied one by one, so that a batch rounds as a stream does.
+        of_moving, of_still = (rows @ weights.looks)[:, 0], (rows @ weights.still_looks)[:, 0]
+        of_still = (of_still + weights.still_intercept) * ~is_blank[:, None]
+        return np.where(seen.is_moving[:, None], of_moving, of_still), likeness.max(axis=1)
 
     def evidence(self, seen: Seen) -> Evidence:
         """Return the evidence of whole clips."""

@@ -8,13 +8,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from skaction.io import Clip
+from skaction.io._decode import then_flush
 from skaction.motion._engine import Step
+from skaction.motion._moments import FrameJudge, Moment
 from skaction.timeline._alarms import AlarmFilter
-from skaction.timeline._coder import Coder, Reading, as_interval, then_flush
+from skaction.timeline._coder import Coder, Reading, as_interval
 from skaction.timeline._decoder import Bout, Chain, Evidence, Summary
 from skaction.timeline._expectations import Expectations
 from skaction.timeline._interval import Interval
-from skaction.timeline._observers import FrameObserver, Moment, Observer, Watched
+from skaction.timeline._observers import FrameObserver, Observer, Watched
 
 # For a model that knows only movements. Log likelihoods per second: of an action while nothing
 # moves, of idle time while something does, and the weight and the cap of the log odds.
@@ -188,11 +190,12 @@ class _SlidingWindow:
 
 class _Watcher:
     def __init__(self, coder: ClipCoder, observer: FrameObserver) -> None:
-        self._coder, self._observer, self._window = coder, observer, _SlidingWindow(coder)
+        self._coder, self._window = coder, _SlidingWindow(coder)
+        self._judge = FrameJudge(observer.model)
         self.latest: Reading | None = None
 
     def push(self, start: float, step: Step) -> list[Evidence]:
-        moment = self._observer.moment(start, step)
+        (moment,) = self._judge.push(start, step)
         self.latest = Reading(step.seconds, moment.probabilities, self._coder.is_moving(moment))
         return self._window.push(moment)
 

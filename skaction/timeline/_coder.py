@@ -2,21 +2,20 @@
 
 import itertools
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import NamedTuple, Protocol, TypeVar
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from skaction._parallel import single_blas_thread
 from skaction.io import Clip, DamagedVideoError
+from skaction.io._decode import then_flush
 from skaction.io._samples import source_path
 from skaction.motion._engine import Step
 from skaction.motion._settings import Settings
 from skaction.timeline._decoder import Bout, BoutFinder, Chain, Decoder, Evidence, Verdict
 from skaction.timeline._interval import Interval
 from skaction.timeline._observers import Watched, timed_steps
-
-T = TypeVar("T")
 
 
 class Reading(NamedTuple):
@@ -96,17 +95,6 @@ class Coder(ABC):
         bouts = bouts_of(self.verdicts(clip, watched, verbose), watched)
         with single_blas_thread():
             return collect(located(interval, clip) for interval in self.intervals(bouts))
-
-
-def then_flush(batches: Iterable[list[T]], flush: Callable[[], list[T]]) -> Iterator[T]:
-    """Yield what is pushed out and then what was held back, also if the video is damaged."""
-    try:
-        for batch in batches:
-            yield from batch
-    except DamagedVideoError:
-        yield from flush()
-        raise
-    yield from flush()
 
 
 def bouts_of(verdicts: Iterable[Verdict], watched: Watched) -> Iterator[Bout]:

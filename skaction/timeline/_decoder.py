@@ -10,9 +10,9 @@ from scipy.sparse import csr_matrix
 
 from skaction.motion._appearance import MeanAppearance
 from skaction.motion._field import Appearance
+from skaction.motion._moments import Moment
 from skaction.timeline._expectations import Expectations
 from skaction.timeline._hmm import Smoother, Viterbi, build_chain
-from skaction.timeline._observers import Moment
 
 _LONGEST_DISPUTE = 10.0  # Seconds after which the likeliest path is settled, whatever may follow.
 _BEAM = 40.0

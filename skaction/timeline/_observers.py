@@ -3,7 +3,6 @@
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_matrix
@@ -18,6 +17,7 @@ from skaction.motion import MotionEnergyTransformer
 from skaction.motion._engine import Engine, Step
 from skaction.motion._field import Appearance
 from skaction.motion._model import VideoModel
+from skaction.motion._moments import Moment, judge_recording
 from skaction.motion._scorer import Seen
 from skaction.motion._settings import Settings
 from skaction.timeline._coverage import BACKGROUND
@@ -29,16 +29,6 @@ _IDLE_SHARE = 0.03
 _WINDOW, _HOP, _PAUSE, _MARGIN = 2.0, 0.5, 0.45, 0.25
 _WINDOWS_PER_CALL = 32
 _OFTEN_STILL = 0.25  # A class is a posture if nothing moves in more than this share of its clips.
-
-
-class Moment(NamedTuple):
-    """One analysed frame."""
-
-    start: float  # In the source's seconds.
-    probabilities: np.ndarray
-    activity: float
-    summary: csr_matrix  # (1, n): its sum over an interval is what that is judged by.
-    appearance: Appearance | None = None
 
 
 @dataclass
@@ -77,7 +67,6 @@ class FrameObserver:
 
     def __init__(self, model: VideoModel) -> None:
         self.model, self.settings, self.classes = model, model.settings, model.classes
-        self._appearance: Appearance | None = None
         self.checksum = zlib.crc32(model.scorer.weights.cells.tobytes())
         self.priors, clips = model.scorer.priors, model.training_clips
         n_empty = np.bincount(clips.actions, clips.is_empty)
@@ -89,17 +78,10 @@ class FrameObserver:
         activities = self.model.activities[actions]
         return _IDLE_SHARE * min(activities[activities > 0], default=0)
 
-    def moment(self, start: float, step: Step) -> Moment:
-        """Judge the next step of a recording."""
-        self._appearance = self.model.look(step, self._appearance)
-        counts = self.model.count(step)
-        probabilities = self.model.frame_probabilities(counts, self._appearance)
-        return Moment(start, probabilities, step.activity, counts, self._appearance)
-
     def moments(self, clip: Clip, watched: Watched, verbose: int = 0) -> Iterator[Moment]:
         n_threads = self.model.analysis.n_threads
-        for start, step in timed_steps(self.settings, clip, watched, verbose, n_threads):
-            yield self.moment(start, step)
+        steps = timed_steps(self.settings, clip, watched, verbose, n_threads)
+        return judge_recording(self.model, steps)
 
     def judge(self, summary: csr_matrix, appearance: Appearance | None) -> np.ndarray:
         """Return the probabilities of an interval as a whole, as `predict_proba` would."""

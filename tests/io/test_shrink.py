@@ -3,9 +3,11 @@ import itertools
 import av
 import numpy as np
 import pytest
+from media import write_video
 from numpy.testing import assert_allclose, assert_array_equal
+from PIL import Image
 
-from skaction.io import FrameConverter
+from skaction.io import FrameConverter, FrameReader
 from skaction.io._orientation import Orientation
 from skaction.io._planes import cut_grey
 from skaction.io._shrink import shrink_to_grey
@@ -62,3 +64,15 @@ def test_an_upright_box_is_found_among_the_stored_pixels(turns):
     upright = orientation.turn_pixels(stored)
     x0, y0, x1, y1 = orientation.stored_box((1, 2, 4, 7), upright.shape[::-1])
     assert_array_equal(orientation.turn_pixels(stored[y0:y1, x0:x1]), upright[2:7, 1:4])
+
+
+def test_large_frames_that_are_read_quickly_are_near_the_exact_ones(tmp_path):
+    small = np.random.default_rng(0).integers(256, size=(45, 100, 3), dtype=np.uint8)
+    wide = np.asarray(Image.fromarray(small).resize((1600, 720), Image.Resampling.BICUBIC))
+    frames = np.stack([wide[:, 7 * t : 7 * t + 1280] for t in range(12)])
+    path = write_video(tmp_path / "a.mp4", frames, options={"crf": "28"})
+    quick, exact = (
+        np.stack(list(FrameReader(path, lambda *_: (160, 90), quick=quick))).astype(int)
+        for quick in (True, False)
+    )
+    assert np.abs(quick - exact).mean() < 0.5

@@ -210,3 +210,9 @@ def test_a_stream_starts_afresh_after_a_pause_or_a_new_clock(
     assert_allclose(events[-1].start - jump, recording.intervals[-1].start, atol=0.3)
     assert n_refused == (jump < 0)
     assert len(pushed) <= len(times)
+
+
+def test_a_recording_does_not_depend_on_the_one_before(video_model, gestures):
+    before = 255 - np.asarray(gestures.data[0])
+    alone, after = (segment(video_model, [*others, gestures.data[1]]) for others in ([], [before]))
+    assert [found[1:5] for found in after if found.video == "1"] == [found[1:5] for found in alone]
