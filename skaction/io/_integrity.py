@@ -14,11 +14,15 @@ from skaction.io._container import format_name, header_duration, nominal_rate, t
 REORDERING = 16  # Frames by which a codec may store one out of its turn.
 _PACKET_HEADER = 32  # Bytes, at most.
 _HEADER_BYTES = 65536  # How far into a file its own size is looked for.
+_TAIL_BYTES = 2**20  # How far from its end its last frame is looked for.
 
 _MATROSKA_SEGMENT = bytes.fromhex("18538067")
 _MATROSKA_MEDIA = (bytes.fromhex("1f43b675"), b"\xa0", b"\xa3")  # A cluster, or a block of one.
 _ASF_FILE_PROPERTIES = UUID("8cabdca1-a947-11cf-8ee4-00c00c205365").bytes_le
 _FLV_FILE_SIZE = b"\x00\x08filesize\x00"
+_OGG_SIGNATURE, _OGG_HEADER = b"OggS\x00", 22  # Bytes of a page's header that follow it.
+_DV_FRAME_BYTES = (120_000, 144_000)  # NTSC and PAL. Better kinds of DV have multiples.
+_JPEG_SCAN, _JPEG_END = b"\xff\xda", b"\xff\xd9"
 
 
 def byte_after(packet: av.Packet) -> int:
@@ -112,6 +116,21 @@ def _gif_has_trailer(file: BinaryIO) -> bool:
     return kind == b";"
 
 
+def _after_last(marker: bytes, file: BinaryIO, size: int) -> bytes:
+    """Return the end of a file, from behind the last `marker` on."""
+    file.seek(max(size - _TAIL_BYTES, 0))
+    return file.read().rpartition(marker)[2]
+
+
+def _is_whole_ogg_page(page: bytes) -> bool:
+    """Tell whether a page, from behind its signature on, is as long as its header says."""
+    if len(page) < _OGG_HEADER:
+        return False
+    n_segments = page[_OGG_HEADER - 1]
+    lengths = page[_OGG_HEADER : _OGG_HEADER + n_segments]
+    return len(page) >= _OGG_HEADER + n_segments + sum(lengths)
+
+
 def _matroska_extent(file: BinaryIO, size: int) -> tuple[int, int]:
     """Return the size that a Matroska file should have, and the byte at which its frames end.
 
@@ -152,7 +171,8 @@ def is_truncated(
     """Tell whether a file whose last packet has come was cut short.
 
     Frame counts and durations in headers are often estimates, so where a format records how
-    many bytes it has, those decide. A format that records no length is taken to be whole.
+    many bytes it has, those decide. A format that records no length is whole if its last frame
+    is.
     """
     size = os.path.getsize(path)
     duration = header_duration(container)
@@ -176,6 +196,14 @@ def is_truncated(
                 return not _gif_has_trailer(file)
             case "mpjpeg":
                 return size - bytes_read > 1024
+            case "yuv4mpegpipe":
+                return size > bytes_read
+            case "dv":
+                return all(size % frame_bytes for frame_bytes in _DV_FRAME_BYTES)
+            case "ogg":
+                return not _is_whole_ogg_page(_after_last(_OGG_SIGNATURE, file, size))
+            case "mjpeg" | "jpeg_pipe":
+                return _JPEG_END not in _after_last(_JPEG_SCAN, file, size)
             case "mxf" | "ivf" | "rm":
                 return seconds_short > 0.5 + 0.01 * seconds_read + 1 / nominal_rate(stream)
     return False

@@ -212,6 +212,23 @@ def test_rarer_formats_open(tmp_path, name, settings):
     assert bar_numbers(read_video(path)) == list(range(30))
 
 
+@pytest.mark.parametrize(
+    ("name", "shape", "settings"),
+    [
+        ("a.y4m", (48, 64), {"codec": "rawvideo"}),
+        ("a.dv", (576, 720), {"codec": "dvvideo"}),
+        ("a.ogv", (48, 64), {"codec": "libvpx", "format": "ogg"}),
+        ("a.mjpeg", (48, 64), {"codec": "mjpeg", "pix_fmt": "yuvj420p"}),
+    ],
+)
+def test_a_cut_inside_the_last_frame_is_an_error(tmp_path, name, shape, settings):
+    path = write_video(tmp_path / name, counting_frames(12, *shape, texture=30), **settings)
+    assert len(read_video(path)) == 12
+    path.write_bytes(path.read_bytes()[:-20])
+    with pytest.raises(ValueError, match="truncated"):
+        read_video(path)
+
+
 @pytest.mark.parametrize(("suffix", "codec"), [("wmv", "wmv2"), ("mxf", "mpeg2video")])
 def test_truncation_of_rarer_formats_is_an_error(tmp_path, suffix, codec):
     path = write_video(tmp_path / f"a.{suffix}", counting_frames(100, texture=30), codec=codec)
