@@ -1,5 +1,6 @@
 """Threads, processes and a Dask cluster give the serial result."""
 
+import copy
 import multiprocessing
 import os
 import signal
@@ -75,6 +76,16 @@ def test_worker_processes_follow_a_change_of_folder(gestures, tmp_path, monkeypa
         (serial,) = MotionEnergyTransformer().transform(["a.mp4"])
         fields = MotionEnergyTransformer(n_jobs=2).transform(["a.mp4"] * 48)
         assert_array_equal(fields[-1].measures, serial.measures)
+
+
+def test_many_photos_give_the_same_in_processes(still_model, new_stills, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("skaction.still._bank._MANY_FILES", 10)
+    paths = [f"{number}.png" for number in range(10)]
+    for path, photo in zip(paths, new_stills.data, strict=False):
+        Image.fromarray(photo).save(path)
+    parallel = copy.deepcopy(still_model).set_params(poseletbank__n_jobs=2)
+    assert_array_equal(parallel.decision_function(paths), still_model.decision_function(paths))
 
 
 def test_threads_may_predict_at_once(job):

@@ -1,8 +1,6 @@
 """The transformer from clips to motion fields."""
 
 import math
-import os
-from dataclasses import replace
 from functools import partial
 from numbers import Integral
 from typing import Self
@@ -19,8 +17,8 @@ from skaction._types import ClipsLike
 from skaction.features import TextureFeatures
 from skaction.features._base import FeaturesLike, as_features, unfitted_copy
 from skaction.io import Clip, FrameReader, check_clips
-from skaction.io._batch import map_samples
-from skaction.io._samples import naming_sample, source_path
+from skaction.io._batch import choose_workers, map_samples
+from skaction.io._samples import naming_sample
 from skaction.io._validation import MIN_SIDE, as_samples
 from skaction.io._video import USUAL_FPS
 from skaction.motion._analysis import Analysis
@@ -32,10 +30,6 @@ from skaction.motion._settings import USUAL_CONTEXT, Settings
 
 _N_FEATURE_CLIPS = 32  # Features that learn do so from a frame of this many clips.
 _MANY_FILES = 48  # Fewer do not repay the seconds that worker processes take to start.
-
-
-def _is_file(clip: Clip) -> bool:
-    return os.path.isfile(source_path(clip) or "")
 
 
 def _fit_features(features: FeaturesLike, clips: list[Clip]) -> None:
@@ -269,18 +263,17 @@ class MotionEnergyTransformer(SampleTransformerMixin, Storable):
         analyse = analysis.field
         if effective_n_jobs(self.n_jobs) == 1:
             analyse = SharedPasses(analysis, clips).field
-        options = {"n_jobs": self.n_jobs, "verbose": self.verbose, "description": "Clips"}
-        if (
-            effective_n_jobs(self.n_jobs) > 1
-            and len(clips) >= _MANY_FILES
-            and all(map(_is_file, clips))
-        ):
-            # Decoding small frames is mostly Python, which threads cannot share. A worker
-            # process may have started in another folder.
-            clips = [replace(clip, video=os.path.join(os.getcwd(), clip.video)) for clip in clips]
-            options["prefer"] = "processes"
         keep = partial(MotionField.move_to, spool=Spool())
-        return map_samples(analyse, clips, on_arrival=keep, **options)
+        clips, workers = choose_workers(clips, self.n_jobs, _MANY_FILES)
+        return map_samples(
+            analyse,
+            clips,
+            n_jobs=self.n_jobs,
+            prefer=workers,
+            verbose=self.verbose,
+            description="Clips",
+            on_arrival=keep,
+        )
 
     def get_feature_names_out(self, input_features: object = None) -> np.ndarray:
         """Name the columns of a field's `measures`.

@@ -26,6 +26,7 @@ from skaction._types import ImagesLike
 from skaction.features import PatchFeatures
 from skaction.features._base import FeaturesLike, as_features, unfitted_copy
 from skaction.io import Person, check_images
+from skaction.io._batch import choose_workers
 from skaction.io._validation import MIN_SIDE
 from skaction.still._fitting import BankFitter
 from skaction.still._joints import JointEstimator
@@ -35,6 +36,8 @@ from skaction.still._response import PoseletResponse
 from skaction.still._scorer import PersonScorer
 from skaction.still._skeleton import Skeleton, check_joints, check_supervision
 from skaction.still._whole_image import METHODS
+
+_MANY_FILES = 1000  # Fewer do not repay the seconds that worker processes take to start.
 
 
 class PoseletBank(SampleTransformerMixin, Storable):
@@ -353,7 +356,11 @@ class PoseletBank(SampleTransformerMixin, Storable):
         check_is_fitted(self)
         people = check_images(X, MIN_SIDE)
         as_features(self.features_).load()
-        return map_batches(self.scorer_, numbered(people), self.n_jobs, self.verbose, "Responses")
+        workers = "threads"
+        if type(self.features_) is PatchFeatures:  # A network would be loaded in each process.
+            people, workers = choose_workers(people, self.n_jobs, _MANY_FILES)
+        samples = numbered(people)
+        return map_batches(self.scorer_, samples, self.n_jobs, self.verbose, "Responses", workers)
 
     def get_feature_names_out(self, input_features: object = None) -> np.ndarray:
         """Name the scores of a response: each poselet's map, then the whole image's.

@@ -43,9 +43,10 @@ def map_batches(
     n_jobs: int | None,
     verbose: int = 0,
     description: str = "",
+    prefer: str = "threads",
 ) -> list[Result]:
     """Apply a function of a batch to all samples, and return one result for each."""
-    run = partial(map_tasks, n_jobs=n_jobs, verbose=verbose, description=description)
+    run = partial(map_tasks, n_jobs=n_jobs, verbose=verbose, description=description, prefer=prefer)
     return list(chain.from_iterable(run(function, in_batches(samples, BATCH_SIZE))))
 
 
