@@ -2,28 +2,23 @@
 
 import inspect
 import os
-import threading
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import Any, Self
 
 import numpy as np
 
-from skaction._cache import file_stamp
-from skaction._checks import check_option
 from skaction._state import State, StoredState
 from skaction.features._base import Description, Features, pool, pooled_evidence
 from skaction.features._network import (
-    has_fast_bfloat16,
     import_torch,
     load_network,
     pixel_statistics,
+    shared_network,
 )
 
 _MAX_EXTRA_TOKENS = 16  # Class and register tokens, which precede those of the patches.
 _SAME_WEIGHTS = 1e-3  # Largest relative change of the signature that rounding explains.
 _BANDS = (3, 1)
-_loading = threading.Lock()
 
 
 def _middle_columns(dense: np.ndarray) -> slice:
@@ -89,12 +84,6 @@ class _Backbone:
         return maps, states[:, 0] if n_extra else states.mean(axis=1)
 
 
-@lru_cache(maxsize=2)
-def _shared_backbone(name: str, stamp: tuple, is_bfloat16: bool) -> _Backbone:
-    """Load a network once, or again if the `stamp` of its folder has changed."""
-    return _Backbone(name, is_bfloat16)
-
-
 class BackboneFeatures(Features):
     """The features of a pretrained vision transformer or convolutional network.
 
@@ -151,14 +140,8 @@ class BackboneFeatures(Features):
         self.precision = precision
 
     def _backbone(self) -> _Backbone:
-        check_option(self.precision, "precision", ("auto", "float32"))
         import_torch("BackboneFeatures", "backbone")
-        name = os.fspath(self.name)
-        if os.path.isdir(name):
-            name = os.path.abspath(name)
-        is_bfloat16 = self.precision == "auto" and has_fast_bfloat16()
-        with _loading:
-            backbone = _shared_backbone(name, tuple(file_stamp(name)), is_bfloat16)
+        backbone = shared_network(_Backbone, self.name, self.precision)
         expected = getattr(self, "signature_", backbone.signature)
         is_same = expected.shape == backbone.signature.shape and bool(
             np.linalg.norm(backbone.signature - expected)
@@ -166,8 +149,8 @@ class BackboneFeatures(Features):
         )
         if not is_same:
             raise ValueError(
-                f"The weights of {name!r} are not those that this model was fitted with. Put "
-                "the original network back, or fit the model again."
+                f"The weights of {os.fspath(self.name)!r} are not those that this model was "
+                "fitted with. Put the original network back, or fit the model again."
             )
         return backbone
 

@@ -4,11 +4,19 @@ import json
 import os
 import re
 import sys
+import threading
+from collections.abc import Callable
+from functools import lru_cache
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
+
+from skaction._cache import file_stamp
+from skaction._checks import check_option
+
+Network = TypeVar("Network")
 
 _WEIGHTS = "model.safetensors"
 _SHARD_INDEX = "model.safetensors.index.json"
@@ -26,6 +34,7 @@ _TIMM_WEIGHT = re.compile(
     r"(?P<owner>.*backbone.*\.model\.)(layer(?P<stage>\d)\.(?P<block>\d+)\.)?"
     r"(?P<kind>conv|bn|downsample\.)(?P<number>\d)\.(?P<tensor>\w+)"
 )
+_loading = threading.Lock()
 
 
 def _one_torch_thread() -> None:
@@ -56,6 +65,22 @@ def has_fast_bfloat16() -> bool:
 
     capabilities = torch.cpu.get_capabilities()
     return bool(capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))
+
+
+def shared_network(
+    load: Callable[[str, bool], Network], name: str | os.PathLike[str], precision: str
+) -> Network:
+    """Return ``load(name, is_bfloat16)``, which runs again only if a folder's files change."""
+    check_option(precision, "precision", ("auto", "float32"))
+    name = os.path.abspath(name) if os.path.isdir(name) else os.fspath(name)
+    is_bfloat16 = precision == "auto" and has_fast_bfloat16()
+    with _loading:
+        return _load_once(load, name, is_bfloat16, tuple(file_stamp(name)))
+
+
+@lru_cache(maxsize=4)
+def _load_once(load: Callable[[str, bool], Any], name: str, is_bfloat16: bool, stamp: tuple) -> Any:
+    return load(name, is_bfloat16)
 
 
 def _find_file(name: str, filename: str) -> str | None:

@@ -1,19 +1,16 @@
 """What `PatchFeatures` learns without labels: filters, and principal components."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 from numpy import float32
 
+from skaction._learn.projection import Projection
 from skaction._learn.unsupervised import half_whitened_axes, principal_axes
 
 
-class Components(NamedTuple):
-    """Leading principal axes, half whitened, and the offset that centres them."""
-
-    axes: np.ndarray
-    offset: np.ndarray
+class Components(Projection):
+    """Leading principal axes, half whitened."""
 
     @classmethod
     def learn(cls, rows: np.ndarray, n_components: int) -> "Components":
@@ -33,11 +30,6 @@ class Components(NamedTuple):
         kept = cls.learn((rows + mirrored) / 2, half)
         negated = cls.learn((rows - mirrored) / 2, half)
         return cls(np.hstack([kept.axes, negated.axes]), np.pad(kept.offset, (0, half)))
-
-    def __call__(self, local: np.ndarray) -> np.ndarray:
-        cells = local.reshape(-1, local.shape[2]) @ self.axes
-        cells -= self.offset
-        return cells.reshape(*local.shape[:2], -1)
 
     def leading(self, n_kept: int, n_negated: int) -> np.ndarray:
         """Return the indices of the first symmetric components of both kinds."""

@@ -323,7 +323,7 @@ class PatchFeatures(Features):
             "colours": self.colours_,
         }
         for name, components in self._components.items():
-            state[f"{name}_axes"], state[f"{name}_offset"] = components
+            state[f"{name}_axes"], state[f"{name}_offset"] = components.axes, components.offset
         return state
 
     def __skaction_restore__(self, state: StoredState) -> None:

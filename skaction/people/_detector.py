@@ -1,9 +1,7 @@
 """Find people in one picture, with a pretrained network or any callable."""
 
 import os
-import threading
 from collections.abc import Callable
-from functools import lru_cache
 from numbers import Integral, Real
 from typing import TYPE_CHECKING
 
@@ -13,15 +11,13 @@ from PIL import Image
 from sklearn.base import BaseEstimator
 from sklearn.utils import check_scalar
 
-from skaction._cache import file_stamp
-from skaction._checks import check_option
 from skaction._types import ImageLike
 from skaction.features._network import (
-    has_fast_bfloat16,
     import_torch,
     load_network,
     pixel_statistics,
     preprocessing,
+    shared_network,
 )
 from skaction.io import read_image
 from skaction.people._boxes import around, sizes, without_repeats
@@ -36,7 +32,6 @@ _STRIDE = 32  # Feature pyramids need sides that are multiples of this.
 _MAX_ASPECT = 3  # A panorama is scaled by its longer side.
 # Networks with a class for "nothing" are surer of themselves than those that score each class.
 _SOFTMAX_THRESHOLD, _SIGMOID_THRESHOLD = 0.9, 0.4
-_loading = threading.Lock()
 
 
 def check_detector(detector: Detector) -> Detector:
@@ -142,12 +137,6 @@ class _Network:
         return boxes, logits.sigmoid().numpy(), _SIGMOID_THRESHOLD
 
 
-@lru_cache(maxsize=2)
-def _shared_network(name: str, stamp: tuple, is_bfloat16: bool) -> _Network:
-    """Load a network once, or again if the `stamp` of its folder has changed."""
-    return _Network(name, is_bfloat16)
-
-
 class PersonDetector(BaseEstimator):
     """A pretrained network that finds people in a picture. It needs the `people` extra.
 
@@ -204,7 +193,6 @@ class PersonDetector(BaseEstimator):
         self.precision = precision
 
     def _network(self) -> _Network:
-        check_option(self.precision, "precision", ("auto", "float32"))
         check_scalar(self.size, "size", Integral, min_val=_STRIDE, max_val=2160)
         if (
             self.threshold is not None
@@ -212,12 +200,7 @@ class PersonDetector(BaseEstimator):
         ):
             raise ValueError(f"threshold must be from 0 to 1, got {self.threshold}.")
         import_torch("PersonDetector", "people")
-        name = os.fspath(self.name)
-        if os.path.isdir(name):
-            name = os.path.abspath(name)
-        is_bfloat16 = self.precision == "auto" and has_fast_bfloat16()
-        with _loading:
-            return _shared_network(name, tuple(file_stamp(name)), is_bfloat16)
+        return shared_network(_Network, self.name, self.precision)
 
     def _class_index(self, network: _Network) -> int:
         for index, label in network.labels.items():

@@ -7,11 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import softmax
 
+from skaction._learn.projection import Projection
 from skaction._learn.unsupervised import half_whitened_axes
 from skaction._state import State, StoredState
 from skaction.features._base import MAX_GRID
 from skaction.features._pooling import neighbourhoods
-from skaction.still._projection import Projection, project
+from skaction.still._projection import learn_projection, project
 
 _MAX_CODE_CHANNELS = 48
 _MAX_CODE_MAPS = 64
@@ -35,7 +36,7 @@ class NeighbourhoodCode:
     def learn(
         cls, maps: Sequence[np.ndarray], side: int, n_axes: int, rng: np.random.Generator
     ) -> "NeighbourhoodCode":
-        channels = Projection.learn(maps, _MAX_CODE_CHANNELS, rng) if side > 1 else None
+        channels = learn_projection(maps, _MAX_CODE_CHANNELS, rng) if side > 1 else None
         chosen = rng.permutation(len(maps))[:_MAX_CODE_MAPS]
         rows = np.concatenate([neighbourhoods(project(maps[i], channels), side) for i in chosen])
         mean, axes = half_whitened_axes(rows.reshape(-1, rows.shape[2]), n_axes)

@@ -8,6 +8,7 @@ import joblib
 import numpy as np
 
 from skaction._learn.mirror import Mirror
+from skaction._learn.projection import Projection
 from skaction._learn.rows import TrainingRows
 from skaction._parallel import map_tasks
 from skaction.features._base import FeaturesLike, as_features
@@ -19,7 +20,7 @@ from skaction.still._joints import JointEstimator, fit_joint_estimator
 from skaction.still._pictures import member_patches
 from skaction.still._pooled_parts import PooledParts, pool_parts, rivals_whole_image
 from skaction.still._poselets import Part, PartTask, fit_part
-from skaction.still._projection import Projection, learn_mirroring, project
+from skaction.still._projection import learn_mirroring, learn_projection, project
 from skaction.still._reader import PersonReader, Sample, numbered
 from skaction.still._response import PoseletLayout, PoseletResponse
 from skaction.still._scorer import PersonScorer
@@ -104,7 +105,7 @@ class BankFitter:
             verbose=self.verbose,
         )
         closest = [maps[0] for maps in described.maps]
-        projection = Projection.learn(closest, as_features(self.features).n_template_channels, rng)
+        projection = learn_projection(closest, as_features(self.features).n_template_channels, rng)
         views = TrainingViews(
             rows=described.rows,
             folds=described.rows.folds(N_FOLDS, seed=int(rng.integers(2**31))),

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from skaction._learn.projection import Projection
 from skaction._state import State, StoredState
 from skaction.still._canvas import Box, as_pixels, as_shares
 from skaction.still._detectors import score_maps
 from skaction.still._joint_maps import JointLocator
 from skaction.still._pooled_parts import PooledParts, place_priors
-from skaction.still._projection import Projection, project
+from skaction.still._projection import project
 from skaction.still._reader import PersonReader, Sample, Sighting
 from skaction.still._response import Placement, PoseletLayout, PoseletResponse
 from skaction.still._skeleton import Skeleton, mirror_joints
