@@ -103,6 +103,13 @@ def _add_code(parser: ArgumentParser) -> None:
         help=".csv, .tsv or .xlsx; for one video also .eaf or .vtt",
     )
     add("--video", metavar="OUT.mp4", help="also write a labelled copy of the one video")
+    add(
+        "--reject",
+        metavar="SHARE",
+        type=float,
+        help="with a model trained on clips, leave out what predict would call unknown at this "
+        "share (default: the model's own)",
+    )
     add("--people", action="store_true", help="code each person who moves before a fixed camera")
     add(
         "--detector",

@@ -6,7 +6,7 @@ from sklearn.base import BaseEstimator
 
 from skaction._cli.console import Console, count, printable
 from skaction._cli.files import check_output, list_samples
-from skaction._cli.models import kind_of, set_everywhere
+from skaction._cli.models import kind_of, set_everywhere, set_reject
 from skaction._parallel import progress
 from skaction.display import write_labelled_video
 from skaction.io import Clip, DamagedVideoError, Track
@@ -26,6 +26,8 @@ def run(args: Namespace, console: Console) -> None:
     videos = list(dict.fromkeys(list_samples(args.paths, "clip", console)))
     _check_outputs(args, videos)
     set_everywhere(model, "n_jobs", args.jobs)
+    if args.reject is not None:
+        set_reject(model, args.reject)
 
     intervals: list[Interval] = []
     n_coded, readable, people = 0, None, None
@@ -42,8 +44,7 @@ def run(args: Namespace, console: Console) -> None:
     if readable is None:
         raise ValueError("No recording could be read, so nothing was written.")
 
-    rows = [interval._replace(video=printable(interval.video)) for interval in intervals]
-    write_intervals(rows, args.output)
+    write_intervals(map(_for_reading, intervals), args.output)
     console.say(
         f"Found {count(len(intervals), 'interval')} in {count(n_coded, 'recording')}. "
         f"Wrote {args.output}."
@@ -53,6 +54,16 @@ def run(args: Namespace, console: Console) -> None:
             None, readable, args.video, people=people, intervals=intervals, verbose=args.verbose
         )
         console.say(f"Wrote {args.video}.")
+
+
+def _for_reading(interval: Interval) -> Interval:
+    """Return an interval with a name that can be printed, and without digits that mean nothing."""
+    return interval._replace(
+        video=printable(interval.video),
+        start=round(interval.start, 3),
+        stop=round(interval.stop, 3),
+        score=interval.score and round(interval.score, 4),
+    )
 
 
 def _check_outputs(args: Namespace, videos: list[str]) -> None:

@@ -2,15 +2,21 @@
 
 from argparse import Namespace
 
+import numpy as np
 from sklearn.base import BaseEstimator
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 
 from skaction._cli.study import Study
+from skaction._learn.familiarity import check_reject
 from skaction._model import find_step
 from skaction.features import BackboneFeatures
 from skaction.motion import HistogramBayesClassifier, MotionEnergyTransformer
 from skaction.still import LatentPoseClassifier, PoseletBank
 from skaction.timeline import Segmenter, TimelineClassifier
+
+CANNOT_REJECT = (
+    'This model cannot answer "unknown". One that skaction train has made of photos or clips can.'
+)
 
 
 def make_model(kind: str, args: Namespace) -> BaseEstimator:
@@ -37,6 +43,27 @@ def set_everywhere(model: BaseEstimator, parameter: str, value: object) -> None:
     """Set a parameter in every step that has it."""
     names = [name for name in model.get_params() if name.split("__")[-1] == parameter]
     model.set_params(**dict.fromkeys(names, value))
+
+
+def rejecting_step(model: BaseEstimator) -> BaseEstimator | None:
+    """Return the step whose `reject` decides what is unknown, if the model has one that works."""
+    if isinstance(model, Segmenter):
+        model = model.model
+    model = getattr(model, "best_estimator_", model)
+    classifier = model[-1] if isinstance(model, Pipeline) else model
+    left_out = getattr(classifier, "left_out_", None)
+    if left_out is None or np.isnan(left_out.familiarity).all():
+        return None
+    return classifier
+
+
+def set_reject(model: BaseEstimator, reject: float) -> None:
+    """Apply the option ``--reject``."""
+    check_reject(reject)
+    if (classifier := rejecting_step(model)) is not None:
+        classifier.set_params(reject=reject)
+    elif reject > 0:
+        raise ValueError(CANNOT_REJECT)
 
 
 def fit(model: BaseEstimator, study: Study) -> BaseEstimator:

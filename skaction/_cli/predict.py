@@ -4,7 +4,6 @@ from argparse import Namespace
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-import numpy as np
 from sklearn.base import BaseEstimator, is_classifier
 from sklearn.pipeline import Pipeline
 from tqdm import tqdm
@@ -12,8 +11,8 @@ from tqdm import tqdm
 from skaction._cli.arguments import DEFAULT_REJECT
 from skaction._cli.console import Console, count, printable
 from skaction._cli.files import check_output, list_samples
-from skaction._cli.models import kind_of, set_everywhere
-from skaction._learn.familiarity import UNKNOWN, check_reject
+from skaction._cli.models import CANNOT_REJECT, kind_of, rejecting_step, set_everywhere, set_reject
+from skaction._learn.familiarity import UNKNOWN
 from skaction._parallel import in_batches
 from skaction.io import find_unreadable
 from skaction.io._atomic import atomic_write
@@ -72,19 +71,11 @@ def _growing_batches(paths: Sequence[str]) -> Iterator[Sequence[str]]:
 
 def _set_reject(model: BaseEstimator, reject: float | None, console: Console) -> None:
     if reject is not None:
-        check_reject(reject)
-    classifier = model[-1] if isinstance(model, Pipeline) else model
-    left_out = getattr(classifier, "left_out_", None)
-    if left_out is not None and not np.isnan(left_out.familiarity).all():
-        if reject is None:
-            reject = classifier.reject or DEFAULT_REJECT
-        classifier.set_params(reject=reject)
-        return
-    problem = 'This model cannot answer "unknown". One from skaction train can.'
-    if reject is None:
-        console.warn(problem)
-    elif reject > 0:
-        raise ValueError(problem)
+        set_reject(model, reject)
+    elif (classifier := rejecting_step(model)) is None:
+        console.warn(CANNOT_REJECT)
+    elif not classifier.reject:
+        set_reject(model, DEFAULT_REJECT)
 
 
 def _answer(model: BaseEstimator, paths: Sequence[str]) -> Answers:

@@ -78,6 +78,14 @@ def test_code_goes_on_after_a_bad_file(run, study, video_file):
     assert score_intervals(true, read_intervals("t.csv")).f1 > 0.6
 
 
+def test_code_leaves_out_unknown_movements_if_asked(run, video_file):
+    write_video("walk.mp4", make_walking(1, 1, actions=["right"], random_state=0).data[0])
+    assert run("code", video_file, "walk.mp4", "-o", "all.csv").status == 0
+    assert run("code", video_file, "walk.mp4", "-o", "known.csv", "--reject", 0.1).status == 0
+    assert len(rows_of("all.csv")[0]["score"]) <= len("0.1234")
+    assert rows_of("known.csv") == []
+
+
 def test_code_keeps_what_comes_before_damage(run, study, video_file):
     write_video("cut.mkv", read_video(study / "ann_1.mp4")[:300])
     content = Path("cut.mkv").read_bytes()
