@@ -1,7 +1,7 @@
 """Score photos or clips that have one label each."""
 
 from argparse import Namespace
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ from sklearn.base import clone
 from sklearn.metrics import confusion_matrix, precision_recall_fscore_support
 from sklearn.pipeline import Pipeline, make_pipeline
 
-from skaction._cli.findings import Explanation, Findings, Table, figure
+from skaction._cli.findings import Display, Explanation, Findings, Table, figure
 from skaction._cli.folds import make_folds
 from skaction._cli.models import check_classes, fit, make_model
 from skaction._cli.study import Study, name_of
@@ -126,8 +126,10 @@ def _explain(study: Study, verdict: _Verdict) -> Explanation:
         outcome = f"rightly called “{verdict.true}”"
     else:
         outcome = f"labelled “{verdict.true}”, but called “{verdict.predicted}”"
-    display = LatentPoseDisplay if study.kind == "image" else ProbabilityMapDisplay
+    draw: Callable[..., Display] = ProbabilityMapDisplay.from_estimator
+    if study.kind == "image":
+        draw = LatentPoseDisplay.from_estimator
     return Explanation(
         caption=f"{name_of(sample)}: {outcome} ({verdict.probability:.0%})",
-        draw=partial(display.from_estimator, verdict.model, sample),
+        draw=partial(draw, verdict.model, sample),
     )

@@ -1,11 +1,12 @@
 """The evidence and the pose by which a model explains one photo."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
 
+from skaction._types import ImageLike
 from skaction.display._style import BLUE, COLOURS, GREY, LITERAL, ORANGE, bare, make_axes
 from skaction.inspection import evidence_maps, latent_poses
 from skaction.io import Person, read_image
@@ -170,7 +171,9 @@ class LatentPoseDisplay:
         bars.invert_yaxis()
 
     @classmethod
-    def from_estimator(cls, model: BaseEstimator, image: Any, *, ax: "Axes | None" = None) -> Self:
+    def from_estimator(
+        cls, model: BaseEstimator, image: ImageLike, *, ax: "Axes | None" = None
+    ) -> Self:
         """Explain a model's decision on one photo.
 
         Parameters

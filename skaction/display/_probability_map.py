@@ -2,17 +2,25 @@
 
 import math
 import os
-from fractions import Fraction
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
+from PIL import Image
+from sklearn.base import BaseEstimator
 
+from skaction._types import ClipLike
 from skaction.display._style import LITERAL, bare, class_indices, make_axes
 from skaction.inspection import probability_maps
 from skaction.io import FrameReader
 from skaction.io._atomic import atomic_write
+from skaction.io._encode import write_frames
 from skaction.motion._model import VideoModel
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.image import AxesImage
 
 _N_CLASSES = 4
 _FRAME_HEIGHT = 180
@@ -54,7 +62,7 @@ class ProbabilityMapDisplay:
         times: np.ndarray,
         classes: np.ndarray,
         is_moving: np.ndarray,
-        label: Any = None,
+        label: object = None,
         cues: np.ndarray | None = None,
     ) -> None:
         self.probabilities = probabilities
@@ -65,7 +73,7 @@ class ProbabilityMapDisplay:
         self.label = label
         self.cues = cues
 
-    def _rows(self, classes: Any) -> list[int]:
+    def _rows(self, classes: ArrayLike | None) -> list[int]:
         if classes is None:
             return list(range(min(len(self.classes), _N_CLASSES)))
         return class_indices(classes, self.classes)
@@ -73,7 +81,7 @@ class ProbabilityMapDisplay:
     def _map(self, t: int, k: int) -> np.ndarray:
         return np.ma.masked_array(self.probabilities[t, :, :, k], ~self.is_moving[t])
 
-    def _draw(self, ax: Any, t: int, k: int) -> tuple[Any, Any]:
+    def _draw(self, ax: "Axes", t: int, k: int) -> "tuple[AxesImage, AxesImage]":
         height, width = self.frames.shape[1:]
         extent = (0, width, height, 0)
         frame = ax.imshow(self.frames[t], cmap="gray", vmin=-100, vmax=300, extent=extent)
@@ -86,7 +94,9 @@ class ProbabilityMapDisplay:
         shape = np.array(self.frames.shape[:0:-1])
         return 2 * shape / shape.max()
 
-    def plot(self, ax: Any = None, *, classes: Any = None, n_frames: int = 5) -> Self:
+    def plot(
+        self, ax: "Axes | None" = None, *, classes: ArrayLike | None = None, n_frames: int = 5
+    ) -> Self:
         """Draw the display.
 
         Parameters
@@ -125,7 +135,7 @@ class ProbabilityMapDisplay:
             self.figure_.suptitle(f"Predicted: {self.label}", **LITERAL)
         return self
 
-    def save(self, path: str | os.PathLike[str], *, classes: Any = None) -> None:
+    def save(self, path: str | os.PathLike[str], *, classes: ArrayLike | None = None) -> None:
         """Write the maps of every analysed frame as an animation, at the clip's own speed.
 
         Parameters
@@ -135,10 +145,8 @@ class ProbabilityMapDisplay:
         classes : list, default=None
             The labels to show. `None` is the first four.
         """
-        import av
         from matplotlib.backends.backend_agg import FigureCanvasAgg
         from matplotlib.figure import Figure
-        from PIL import Image
 
         if (kind := Path(path).suffix.lower()) not in (".gif", ".mp4"):
             raise ValueError(f"The name must end in .gif or .mp4, got {os.fspath(path)!r}.")
@@ -152,7 +160,7 @@ class ProbabilityMapDisplay:
             ax.set_title(str(self.classes[k]), **LITERAL)
             panels.append(self._draw(ax, 0, k))
 
-        def render(t: int) -> Any:
+        def render(t: int) -> Image.Image:
             for (frame, drawn), k in zip(panels, rows, strict=True):
                 frame.set_data(self.frames[t])
                 drawn.set_data(self._map(t, k))
@@ -166,18 +174,19 @@ class ProbabilityMapDisplay:
             options = {"save_all": True, "duration": 1000 * period, "loop": 0}
             with atomic_write(path) as file:
                 next(pictures).save(file, "GIF", append_images=pictures, **options)
-            return
-        with atomic_write(path) as file, av.open(file, "w", format="mp4") as container:
-            stream: Any = container.add_stream("h264", Fraction(1 / period).limit_denominator(1001))
-            encoder = stream.codec_context
-            encoder.width, encoder.height = (n // 2 * 2 for n in canvas.get_width_height())
-            for picture in pictures:
-                container.mux(stream.encode(av.VideoFrame.from_image(picture)))
-            container.mux(stream.encode())
+        else:
+            timed = ((t * period, np.asarray(picture)) for t, picture in enumerate(pictures))
+            write_frames(timed, path, 1 / period)
 
     @classmethod
     def from_estimator(
-        cls, model: Any, clip: Any, *, ax: Any = None, classes: Any = None, n_frames: int = 5
+        cls,
+        model: BaseEstimator,
+        clip: ClipLike,
+        *,
+        ax: "Axes | None" = None,
+        classes: ArrayLike | None = None,
+        n_frames: int = 5,
     ) -> Self:
         """Explain a model's decision on one clip.
 

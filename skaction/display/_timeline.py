@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable
 from itertools import pairwise
-from typing import Any, Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
+from sklearn.base import BaseEstimator
 
 from skaction._parallel import single_blas_thread
 from skaction._types import ClipLike
@@ -18,6 +19,9 @@ from skaction.timeline._coverage import in_order, is_point
 from skaction.timeline._interval import align_videos, by_video
 from skaction.timeline._observers import Watched
 from skaction.timeline._segment import make_coder
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 _BAR = 0.14  # Its share of a lane's height.
 _GAP = 0.3  # Seconds. A shorter gap between two bouts could not be seen.
@@ -65,7 +69,7 @@ class TimelineDisplay:
         self.intervals = intervals
         self.true_intervals = true_intervals
 
-    def plot(self, ax: Any = None) -> Self:
+    def plot(self, ax: "Axes | None" = None) -> Self:
         """Draw the display.
 
         Parameters
@@ -83,8 +87,12 @@ class TimelineDisplay:
             dict.fromkeys(map(str, [*self.classes, *(i.label for i in [*self.intervals, *true])]))
         )
         size = (10, 1.3 + len(labels) * (0.55 if len(labels) < 10 else 0.4))
-        self.figure_, ((ax,),) = make_axes(ax, 1, 1, size)
-        self.ax_ = ax
+        self.figure_, axes = make_axes(ax, 1, 1, size)
+        self.ax_ = axes[0, 0]
+        self._draw_lanes(self.ax_, labels, true)
+        return self
+
+    def _draw_lanes(self, ax: "Axes", labels: list[str], true: list[Interval]) -> None:
         # A lane spans 1 downwards: the curve stands on 0.6, and the two bars hang below it.
         for lane, curve in enumerate(self.probabilities.T):
             top = lane + 0.6 - 0.55 * curve
@@ -103,18 +111,17 @@ class TimelineDisplay:
         ax.spines[["left", "top", "right"]].set_visible(False)
         handles, names = ax.get_legend_handles_labels()
         legend = {name: handles[names.index(name)] for name in names}
-        place = {"loc": "lower right", "bbox_to_anchor": (1, 1), "borderaxespad": 0}
-        ax.legend(legend.values(), legend, ncols=3, frameon=False, **place)
-        return self
+        place = {"bbox_to_anchor": (1, 1), "borderaxespad": 0}
+        ax.legend(legend.values(), legend, loc="lower right", ncols=3, frameon=False, **place)
 
     @classmethod
     def from_estimator(
         cls,
-        model: Any,
-        video: Any,
+        model: BaseEstimator,
+        video: ClipLike,
         true_intervals: Iterable[Interval] | None = None,
         *,
-        ax: Any = None,
+        ax: "Axes | None" = None,
     ) -> Self:
         """Code a recording, and show the result.
 
@@ -135,7 +142,8 @@ class TimelineDisplay:
             The display, plotted.
         """
         name, true = source_path(video), None
-        if videos := {} if true_intervals is None else by_video(true_intervals, "true_intervals"):
+        videos = {} if true_intervals is None else by_video(true_intervals, "true_intervals")
+        if videos:
             true = align_videos(videos, [name]).get(name)
             if true is None:
                 raise ValueError(f"true_intervals are of {list(videos)}, and not of {name!r}.")
@@ -169,7 +177,7 @@ def _trace(coder: Coder, video: ClipLike) -> tuple[np.ndarray, np.ndarray, list[
     return (edges[:-1] + edges[1:]) / 2, probabilities, intervals
 
 
-def _draw_bouts(ax: Any, intervals: list[Interval], top: float, colour: str, name: str) -> None:
+def _draw_bouts(ax: "Axes", intervals: list[Interval], top: float, colour: str, name: str) -> None:
     """Draw states as bars, with a dark line where one follows another, and points as diamonds."""
     states = in_order(interval for interval in intervals if not is_point(interval))
     if states:
