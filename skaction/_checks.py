@@ -107,3 +107,13 @@ def check_labels_agree(contents: Sequence[Hashable | None], actions: np.ndarray)
             f"label, as are samples {first} and {other}, so nothing can be learned. If each is "
             "meant to be a part of its file, give it a start and a stop, or a box."
         )
+
+
+def check_priors(priors: ArrayLike | None, n_classes: int) -> np.ndarray:
+    """Return a probability for each class. `None` makes them equal."""
+    if priors is None:
+        return np.full(n_classes, 1 / n_classes)
+    shares = np.asarray(priors, dtype=float)
+    if shares.shape != (n_classes,) or shares.min() < 0 or not np.isclose(shares.sum(), 1):
+        raise ValueError(f"priors must be {n_classes} probabilities that sum to 1, got {priors!r}.")
+    return shares

@@ -18,6 +18,7 @@ from skaction._checks import (
     check_labels,
     check_labels_agree,
     check_option,
+    check_priors,
     check_weights,
 )
 from skaction._learn.familiarity import LeftOut, check_reject, rejection_threshold, with_unknown
@@ -184,14 +185,7 @@ class HistogramBayesClassifier(ClassifierMixin, Storable):
         if self.reject and self.pooling == "mean":
             raise ValueError('reject needs left-out scores, which only pooling="ridge" has.')
         check_mirror(self.mirror, classes)
-        if self.priors is None:
-            return np.full(len(classes), 1 / len(classes))
-        priors = np.asarray(self.priors, dtype=float)
-        if priors.shape != classes.shape or priors.min() < 0 or not np.isclose(priors.sum(), 1):
-            raise ValueError(
-                f"priors must be {len(classes)} probabilities that sum to 1, got {self.priors!r}."
-            )
-        return priors
+        return check_priors(self.priors, len(classes))
 
     def fit(
         self,
