@@ -25,6 +25,7 @@ from skaction.io._demux import Damage, Demuxer, StampedFrame
 # Each frame of these is painted over those before it.
 _ANIMATIONS = ("gif", "apng")
 _LARGE_FRAME = 1280 * 720
+_WORTH_THREADS = 640 * 480  # Handing a smaller frame to a thread costs as much as it saves.
 
 T = TypeVar("T")
 
@@ -81,7 +82,7 @@ class VideoFile:
     raw_fps : float, default=None
         The rate of a raw stream, in place of the one that it may state.
     threads : int, default=1
-        Threads of the decoder.
+        Threads of the decoder, if the frames are large enough to gain by them.
     quick : bool, default=False
         Whether large frames may be off by a grey level here and there.
     """
@@ -156,8 +157,10 @@ class VideoFile:
                 self._find_ends(demuxer, clock, last_good, frame)
 
     def _set_up(self, decoder: av.VideoCodecContext) -> None:
-        decoder.thread_count, decoder.thread_type = self.threads, "AUTO"
-        if self.quick and decoder.width * decoder.height >= _LARGE_FRAME:
+        n_pixels = decoder.width * decoder.height
+        decoder.thread_count = self.threads if n_pixels >= _WORTH_THREADS else 1
+        decoder.thread_type = "AUTO"
+        if self.quick and n_pixels >= _LARGE_FRAME:
             # Only in frames that no other is built on, or the errors would pile up.
             decoder.options = {**decoder.options, "skip_loop_filter": "noref"}
 

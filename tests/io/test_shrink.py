@@ -76,3 +76,5 @@ def test_large_frames_that_are_read_quickly_are_near_the_exact_ones(tmp_path):
         for quick in (True, False)
     )
     assert np.abs(quick - exact).mean() < 0.5
+    in_threads = FrameReader(path, lambda *_: (160, 90), quick=True, threads=2)
+    assert_array_equal(list(in_threads), quick)
