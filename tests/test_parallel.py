@@ -80,7 +80,7 @@ def test_worker_processes_follow_a_change_of_folder(gestures, tmp_path, monkeypa
 
 def test_many_photos_give_the_same_in_processes(still_model, new_stills, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("skaction.still._bank._MANY_FILES", 10)
+    monkeypatch.setattr("skaction.still._scorer._MANY_FILES", 10)
     paths = [f"{number}.png" for number in range(10)]
     for path, photo in zip(paths, new_stills.data, strict=False):
         Image.fromarray(photo).save(path)

@@ -1,6 +1,6 @@
 """The classifier of bags of points."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 from typing import ClassVar, Self
 
@@ -25,19 +25,13 @@ from skaction._learn.familiarity import LeftOut, check_reject, rejection_thresho
 from skaction._learn.mirror import Mirror, check_mirror, may_mirror
 from skaction._parallel import single_blas_thread
 from skaction._state import State, Storable, StoredState, offers
-from skaction.motion._bags import Bag, BagsLike, appearances_of, check_bags, holds_bags
+from skaction.motion._bags import BagsLike, appearances_of, check_bags, holds_bags
 from skaction.motion._cells import Cells, cells_state, learn_cells, restore_cells
-from skaction.motion._counts import count, count_views, map_bags
+from skaction.motion._counts import count_views, map_bags
 from skaction.motion._field import FieldLayout
 from skaction.motion._scorer import POOLINGS, Scorer, Seen, Weights
 from skaction.motion._training import TrainingClips
 from skaction.motion._weighing import fit_posteriors, fit_weights
-
-
-def _score_bags(
-    cells: Cells, score: Callable[[Seen], np.ndarray], bags: Sequence[Bag]
-) -> np.ndarray:
-    return score(Seen(count(cells, bags), appearances_of(bags)))
 
 
 class HistogramBayesClassifier(ClassifierMixin, Storable):
@@ -307,7 +301,7 @@ class HistogramBayesClassifier(ClassifierMixin, Storable):
     def _score(self, X: BagsLike, method: Callable[[Scorer, Seen], np.ndarray]) -> np.ndarray:
         check_is_fitted(self)
         bags = check_bags(self, X, reset=False)
-        score = partial(_score_bags, self.cells_, partial(method, self.scorer_))
+        score = partial(self.scorer_.apply, method)
         return np.concatenate(map_bags(score, bags, n_jobs=self.n_jobs, verbose=self.verbose))
 
     def score_samples(self, X: BagsLike) -> np.ndarray:

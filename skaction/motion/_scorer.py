@@ -1,6 +1,6 @@
 """From what was seen in a clip to class scores."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -10,8 +10,9 @@ from scipy.sparse import csr_matrix
 from sklearn.utils.extmath import softmax
 
 from skaction._state import State, StoredState
+from skaction.motion._bags import Bag, appearances_of
 from skaction.motion._cells import Cells
-from skaction.motion._counts import Histograms, normalise
+from skaction.motion._counts import Histograms, count, normalise
 from skaction.motion._field import Appearance
 from skaction.motion._looks import Looks
 from skaction.motion._strangeness import Strangeness
@@ -113,6 +114,12 @@ class Scorer:
             n_clips = np.bincount(clips.actions, clips.weights, len(priors))
             n_empty = np.bincount(clips.actions, clips.weights * clips.is_empty, len(priors))
             self._when_still = priors * (n_empty + empty_weight / n_clips.sum()) / (n_clips + 1)
+
+    def apply(
+        self, method: Callable[["Scorer", Seen], np.ndarray], bags: Sequence[Bag]
+    ) -> np.ndarray:
+        """Count the points of some bags, and return what one of the methods below makes of them."""
+        return method(self, Seen(count(self._cells, bags), appearances_of(bags)))
 
     def _appearance_evidence(self, seen: Seen) -> tuple[np.ndarray, np.ndarray]:
         """Return the evidence, and each clip's likeness to the nearest training clip."""

@@ -34,6 +34,9 @@ class Strangeness:
         moving = np.flatnonzero(~clips.is_empty & (clips.weights > 0))
         self._references = moving[:: max(math.ceil(len(moving) / _MOST_REFERENCES), 1)]
         self._motions = [self._by_region(view[self._references]) for view in clips.views]
+        if clips.looks is not None and len(moving):
+            self._looks = _directions(clips.looks.vectors[self._references], clips.looks.sizes)
+            self._usual_distance = math.sqrt(2 * self._looks.var(axis=0).sum())
 
     def of(self, counts: csr_matrix, appearances: Sequence[Appearance | None]) -> np.ndarray:
         """Return the strangeness of new clips."""
@@ -79,10 +82,8 @@ class Strangeness:
         for vector, appearance in zip(vectors, appearances, strict=True):
             if appearance is not None:
                 vector[:] = appearance.vector
-        references = _directions(looks.vectors[self._references], looks.sizes)
-        distances = _distances(_directions(vectors, looks.sizes), references)
-        usual_distance = math.sqrt(2 * references.var(axis=0).sum())
-        return distances.min(axis=1, where=~is_excluded, initial=usual_distance)
+        distances = _distances(_directions(vectors, looks.sizes), self._looks)
+        return distances.min(axis=1, where=~is_excluded, initial=self._usual_distance)
 
 
 def _distances(rows: np.ndarray, others: np.ndarray) -> np.ndarray:

@@ -26,18 +26,14 @@ from skaction._types import ImagesLike
 from skaction.features import PatchFeatures
 from skaction.features._base import FeaturesLike, as_features, unfitted_copy
 from skaction.io import Person, check_images
-from skaction.io._batch import choose_workers
 from skaction.io._validation import MIN_SIDE
 from skaction.still._fitting import BankFitter
 from skaction.still._joints import JointEstimator
 from skaction.still._pictures import template_image
-from skaction.still._reader import map_batches, numbered
 from skaction.still._response import PoseletResponse
 from skaction.still._scorer import PersonScorer
 from skaction.still._skeleton import Skeleton, check_joints, check_supervision
 from skaction.still._whole_image import METHODS
-
-_MANY_FILES = 1000  # Fewer do not repay the seconds that worker processes take to start.
 
 
 class PoseletBank(SampleTransformerMixin, Storable):
@@ -354,13 +350,7 @@ class PoseletBank(SampleTransformerMixin, Storable):
             One per sample.
         """
         check_is_fitted(self)
-        people = check_images(X, MIN_SIDE)
-        as_features(self.features_).load()
-        workers = "threads"
-        if type(self.features_) is PatchFeatures:  # A network would be loaded in each process.
-            people, workers = choose_workers(people, self.n_jobs, _MANY_FILES)
-        samples = numbered(people)
-        return map_batches(self.scorer_, samples, self.n_jobs, self.verbose, "Responses", workers)
+        return self.scorer_.respond_to_all(check_images(X, MIN_SIDE), self.n_jobs, self.verbose)
 
     def get_feature_names_out(self, input_features: object = None) -> np.ndarray:
         """Name the scores of a response: each poselet's map, then the whole image's.

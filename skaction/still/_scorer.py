@@ -7,15 +7,21 @@ import numpy as np
 
 from skaction._learn.projection import Projection
 from skaction._state import State, StoredState
+from skaction.features import PatchFeatures
+from skaction.features._base import as_features
+from skaction.io import Person
+from skaction.io._batch import choose_workers
 from skaction.still._canvas import Box, as_pixels, as_shares
 from skaction.still._detectors import score_maps
 from skaction.still._joint_maps import JointLocator
 from skaction.still._pooled_parts import PooledParts, place_priors
 from skaction.still._projection import project
-from skaction.still._reader import PersonReader, Sample, Sighting
+from skaction.still._reader import PersonReader, Sample, Sighting, map_batches, numbered
 from skaction.still._response import Placement, PoseletLayout, PoseletResponse
 from skaction.still._skeleton import Skeleton, mirror_joints
 from skaction.still._whole_image import WholeImageModel
+
+_MANY_FILES = 1000  # Fewer do not repay the seconds that worker processes take to start.
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -36,6 +42,16 @@ class PersonScorer:
 
     def __call__(self, samples: Sequence[Sample]) -> list[PoseletResponse]:
         return [self.respond(sighting) for sighting in self.reader(samples)]
+
+    def respond_to_all(
+        self, people: list[Person], n_jobs: int | None, verbose: int
+    ) -> list[PoseletResponse]:
+        """Score any number of people, in batches."""
+        features, workers = self.reader.features, "threads"
+        as_features(features).load()
+        if type(features) is PatchFeatures:  # A network would be loaded in each process.
+            people, workers = choose_workers(people, n_jobs, _MANY_FILES)
+        return map_batches(self, numbered(people), n_jobs, verbose, "Responses", workers)
 
     def model_of(self, sighting: Sighting) -> WholeImageModel:
         """Return the model that judges this whole image."""
