@@ -59,17 +59,20 @@ def test_a_model_trained_with_boxes_singles_out_one_of_two_people():
     def photo(width, lefts, label):
         pixels = rng.integers(90, 130, (120, width, 3), dtype=np.uint8)
         for left in lefts:
-            pixels[20:100, left : left + 40] = 0
-            pixels[20:100:4, left : left + 40, label] = 255
+            figure = pixels[20:100, left : left + 40]
+            figure //= 4
+            figure[rng.integers(4) :: rng.integers(3, 7), :, label] = rng.integers(200, 256)
         return pixels
 
-    people = [Person(photo(80, [20], label), (20, 20, 60, 100)) for label in y]
+    # Figures and boxes vary. From identical ones, rounding decides what a shifted crop is called.
+    boxes = np.array([20, 20, 60, 100]) + rng.integers(-4, 5, (len(y), 4))
+    people = [Person(photo(80, [20], label), box) for label, box in zip(y, boxes, strict=True)]
     model = make_pipeline(PoseletBank(random_state=0), LatentPoseClassifier()).fit(people, y)
     pair = photo(200, [30, 130], 1)
     x0, _, x1, _ = model[0].transform([pair])[0].box
     assert min(abs((x0 + x1) / 2 - middle) for middle in (50, 150)) < 15
     assert x1 - x0 < 70
-    assert model.predict([pair]) == [1]
+    assert model.predict([pair, photo(200, [30, 130], 0)]).tolist() == [1, 0]
 
 
 def test_neighbourhoods_equal_slices_of_the_padded_map():
