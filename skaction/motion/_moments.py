@@ -15,7 +15,7 @@ from skaction.motion._field import Appearance
 from skaction.motion._model import VideoModel
 from skaction.motion._scorer import Seen
 
-_BATCH_SIZE = 24  # Frames of a recording that are judged together, which is three times as fast.
+_BATCH_SIZE = 24  # Frames of a recording that are judged together, to spare calls.
 
 
 class Moment(NamedTuple):

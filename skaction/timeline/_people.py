@@ -12,7 +12,8 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Bunch
 
 from skaction._parallel import progress
-from skaction.io import Clip, DamagedVideoError, FrameConverter, FrameReader, Track
+from skaction.io import Clip, FrameConverter, FrameReader, Track
+from skaction.io._decode import then_flush
 from skaction.io._follow import Follower
 from skaction.io._samples import Box, naming_file, source_path
 from skaction.io._track import Timetable, check_tracks
@@ -152,13 +153,9 @@ def _in_one_pass(
     """Yield everybody's intervals; before an error, all that were found."""
     reader = FrameReader(replace(clip, box=None), colour=True, stretch=True, default_fps=USUAL_FPS)
     timetable, watches = Timetable(tracks), _Watches(make_recognizer)
-    try:
-        for frame in progress(reader, verbose, "Frames"):
-            yield from watches.push(Scene(frame, reader.time, timetable.at(reader.time)))
-    except DamagedVideoError:
-        yield from watches.close()
-        raise
-    yield from watches.close()
+    frames = progress(reader, verbose, "Frames")
+    scenes = (Scene(frame, reader.time, timetable.at(reader.time)) for frame in frames)
+    yield from then_flush(map(watches.push, scenes), watches.close)
     if timetable.waiting and clip.stop is None:
         warnings.warn(
             f"{len(timetable.waiting)} of the tracks begin after the video's last frame at "
