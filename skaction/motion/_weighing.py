@@ -24,7 +24,7 @@ _USUAL_WEIGHT = 0.03
 _BETTER = 1.0  # In the summed log loss, for each step from one weight to the next.
 # Left-out clips often share their scene with others, which flatters appearance. So each step up
 # must also lower the loss by this factor.
-_DOUBT = 1.06
+_DOUBT = 1.04
 _MAX_TRIAL_ROWS = 800
 _STILL_ALPHA = 0.1
 
